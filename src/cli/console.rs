@@ -1,0 +1,68 @@
+//! All that reaches the terminal passes here, so no escape code in a user's text gets through.
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use serde::Serialize;
+
+use crate::{BadInput, Error, Result, report::escape};
+
+const BAD_INPUT: u8 = 2;
+
+/// Where a command's answer goes.
+#[derive(Clone, Copy)]
+pub struct Console {
+    pub json: bool,
+}
+
+impl Console {
+    /// Prints `result` under `--json`, and otherwise the text.
+    pub fn answer(self, result: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        if self.json {
+            let json = serde_json::to_string_pretty(result).map_err(|cause| Error::Internal(cause.to_string()))?;
+            print(&escape::json(&json))
+        } else {
+            print(&text())
+        }
+    }
+
+    /// Tells the user something beside the answer, on standard error.
+    pub fn warn(self, message: &str) {
+        // Nothing more can be said if standard error is closed.
+        let _ = writeln!(io::stderr(), "warning: {}", escape::terminal(message));
+    }
+}
+
+/// Prints lines on standard output.
+pub fn print(text: &str) -> Result<()> {
+    writeln!(io::stdout(), "{}", escape::terminal(text.trim_end()))
+        .map_err(|source| Error::Write { target: "standard output".to_owned(), source })
+}
+
+/// Reports an error, and gives its exit code.
+pub fn fail(error: &Error) -> ExitCode {
+    let (text, code) = match error {
+        // The reader, such as `head`, has all that it wants.
+        Error::Write { source, .. } if source.kind() == io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
+        Error::Input(bad) => (diagnostic(bad), ExitCode::from(BAD_INPUT)),
+        other => (format!("error: {}", escape::terminal(&other.to_string())), ExitCode::FAILURE),
+    };
+    let _ = writeln!(anstream::stderr(), "{text}");
+    code
+}
+
+fn diagnostic(bad: &BadInput) -> String {
+    let mut group = Group::with_title(Level::ERROR.primary_title(escape::terminal(&bad.message)));
+    if let Some(place) = &bad.place {
+        // The renderer replaces control characters in the quoted line itself.
+        let line = Snippet::source(&place.text).line_start(place.line).path(escape::terminal(&place.file));
+        group = group.element(line.annotation(AnnotationKind::Primary.span(place.span.clone())));
+    }
+    if let Some(help) = &bad.help {
+        group = group.element(Level::HELP.message(escape::terminal(help)));
+    }
+    Renderer::styled().render(&[group])
+}

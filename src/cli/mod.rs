@@ -1,0 +1,36 @@
+//! The command line: arguments, progress and exit codes, with a file for each command.
+
+mod console;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::Result;
+use console::Console;
+
+/// Predicts what a Spark job will spill, evict or die of under any memory settings.
+#[derive(Parser)]
+#[command(name = "simulate", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Print the result alone, as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let console = Console { json: cli.json };
+    dispatch(cli.command, console).map_or_else(|error| console::fail(&error), |()| ExitCode::SUCCESS)
+}
+
+fn dispatch(command: Command, _console: Console) -> Result<()> {
+    match command {}
+}

@@ -1,0 +1,14 @@
+//! Predicts what a Spark job will spill, evict or die of under any memory settings.
+
+#[doc(hidden)]
+pub mod cli;
+
+mod error;
+pub mod files;
+
+pub mod report;
+
+pub mod units;
+
+pub use error::{BadInput, Error, Place, Result};
+pub use units::{Bytes, Time};

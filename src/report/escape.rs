@@ -1,0 +1,64 @@
+//! Names come from logs that others wrote. Wherever they are shown, they stay text.
+
+use std::borrow::Cow;
+
+/// Control characters, and the marks that reorder or hide text.
+fn is_unsafe(c: char) -> bool {
+    c != '\n' && c.is_control()
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Text for a terminal: line breaks stay, and escape codes do not.
+pub fn terminal(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    text.chars()
+        .map(|c| {
+            if c == '\t' {
+                ' '
+            } else if is_unsafe(c) {
+                '\u{fffd}'
+            } else {
+                c
+            }
+        })
+        .collect()
+}
+
+/// JSON with the same meaning, that is also safe in a terminal.
+pub fn json(json: &str) -> Cow<'_, str> {
+    if !json.contains(is_unsafe) {
+        return json.into();
+    }
+    json.chars().map(|c| if is_unsafe(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() }).collect()
+}
+
+/// A name on one line of at most `width` characters, for a table cell or a chart's label.
+pub fn label(name: &str, width: usize) -> String {
+    let line = terminal(name).split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.chars().count() <= width {
+        line
+    } else {
+        line.chars().take(width.saturating_sub(1)).chain(['…']).collect()
+    }
+}
+
+/// A name in a CSV cell, which a spreadsheet must not take for a formula.
+pub fn csv_cell(name: &str) -> String {
+    let line = label(name, usize::MAX);
+    if line.starts_with(['=', '+', '-', '@']) { format!("'{line}") } else { line }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_codes_and_formulas_become_text() {
+        assert_eq!(terminal("a\u{1b}[2Jb\u{9b}\n"), "a\u{fffd}[2Jb\u{fffd}\n");
+        assert_eq!(json("\"\u{9b}\""), "\"\\u009b\"");
+        assert_eq!(csv_cell("\t=SUM(A1)"), "'=SUM(A1)");
+        assert_eq!(label("two\nlines here", 8), "two lin…");
+    }
+}

@@ -1,0 +1,5 @@
+//! Results as text, tables, charts and pages.
+
+pub mod chart;
+pub mod escape;
+pub mod table;

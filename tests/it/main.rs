@@ -1,0 +1,3 @@
+//! Behaviour tests, in one binary with a file for each topic.
+
+mod common;
