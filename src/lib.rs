@@ -6,6 +6,8 @@ pub mod cli;
 mod error;
 pub mod files;
 
+pub mod memory;
+
 pub mod report;
 
 pub mod units;
