@@ -1,0 +1,120 @@
+//! The blocks in memory and their read locks: Spark's `MemoryStore` and `BlockInfoManager`.
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    BlockId, MemoryMode, PerMode, StoredBlock,
+    lru::{Group, Lru, Slot},
+};
+use crate::units::Bytes;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct BlockStore {
+    lru: Lru,
+    slots: FxHashMap<BlockId, Slot>,
+    /// By RDD, or `None` for broadcasts.
+    groups: FxHashMap<Option<u32>, Group>,
+    /// Bytes in unlocked blocks, in all and by group. With these, a refusal needs no walk of the list.
+    unlocked: PerMode<Bytes>,
+    unlocked_by_group: Vec<PerMode<Bytes>>,
+    pub evicted: Vec<StoredBlock>,
+}
+
+fn rdd_of(block: BlockId) -> Option<u32> {
+    match block {
+        BlockId::Rdd { rdd, .. } => Some(rdd),
+        BlockId::Broadcast(_) => None,
+    }
+}
+
+impl BlockStore {
+    #[inline]
+    pub fn find(&self, block: BlockId) -> Option<Slot> {
+        self.slots.get(&block).copied()
+    }
+
+    /// Adds a block that is not in the store.
+    #[inline]
+    pub fn insert(&mut self, stored: StoredBlock) {
+        let group = *self.groups.entry(rdd_of(stored.block)).or_insert_with(|| {
+            self.unlocked_by_group.push(PerMode::default());
+            self.unlocked_by_group.len() as Group - 1
+        });
+        let slot = self.lru.push(stored, group);
+        self.slots.insert(stored.block, slot);
+        self.recount(slot, |total, size| total + size);
+    }
+
+    /// Makes the block the most recently used, and gives its size.
+    #[inline]
+    pub fn refresh(&mut self, slot: Slot) -> Bytes {
+        self.lru.refresh(slot);
+        self.lru[slot].stored.size
+    }
+
+    #[inline]
+    pub fn lock(&mut self, slot: Slot) {
+        self.lru[slot].readers += 1;
+        if self.lru[slot].readers == 1 {
+            self.recount(slot, |total, size| total - size);
+        }
+    }
+
+    #[inline]
+    pub fn unlock(&mut self, slot: Slot) {
+        self.lru[slot].readers -= 1;
+        if self.lru[slot].readers == 0 {
+            self.recount(slot, |total, size| total + size);
+        }
+    }
+
+    /// Takes the block out, unless it is locked.
+    #[inline]
+    pub fn remove(&mut self, slot: Slot) -> Option<StoredBlock> {
+        if self.lru[slot].readers > 0 {
+            return None;
+        }
+        let stored = self.lru[slot].stored;
+        self.recount(slot, |total, size| total - size);
+        self.slots.remove(&stored.block);
+        self.lru.remove(slot);
+        Some(stored)
+    }
+
+    /// `evictBlocksToFreeSpace`: drops the least recently used blocks until they cover `need`, or none if
+    /// they cannot. Locked blocks stay, as do those of the RDD that the room is for. Gives the bytes freed.
+    pub fn evict(&mut self, mode: MemoryMode, need: Bytes, room_for: Option<BlockId>) -> Bytes {
+        let spared = room_for.and_then(rdd_of).and_then(|rdd| self.groups.get(&Some(rdd)).copied());
+        let spared_bytes = spared.map_or(Bytes::ZERO, |group| self.unlocked_by_group[group as usize][mode]);
+        if self.unlocked[mode] - spared_bytes < need {
+            return Bytes::ZERO;
+        }
+        let mut freed = Bytes::ZERO;
+        let mut next = self.lru.oldest(mode, spared);
+        while freed < need {
+            let slot = next.expect("the unlocked blocks cover the need");
+            // Step first: removing the block can merge the run that follows it into an earlier one.
+            next = self.lru.after(slot, spared);
+            if let Some(stored) = self.remove(slot) {
+                freed += stored.size;
+                self.evicted.push(stored);
+            }
+        }
+        freed
+    }
+
+    pub fn blocks(&self) -> impl Iterator<Item = StoredBlock> {
+        let in_order = |mode| std::iter::successors(self.lru.oldest(mode, None), |&slot| self.lru.after(slot, None));
+        MemoryMode::ALL.into_iter().flat_map(in_order).map(|slot| self.lru[slot].stored)
+    }
+
+    /// Applies `change` to both totals of unlocked bytes that the block belongs to.
+    #[inline]
+    fn recount(&mut self, slot: Slot, change: impl Fn(Bytes, Bytes) -> Bytes) {
+        let node = &self.lru[slot];
+        let StoredBlock { size, mode, .. } = node.stored;
+        for total in [&mut self.unlocked[mode], &mut self.unlocked_by_group[node.group() as usize][mode]] {
+            *total = change(*total, size);
+        }
+    }
+}
