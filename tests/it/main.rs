@@ -1,3 +1,5 @@
 //! Behaviour tests, in one binary with a file for each topic.
 
 mod common;
+mod manager;
+mod traces;
