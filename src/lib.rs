@@ -6,9 +6,14 @@ pub mod cli;
 mod error;
 pub mod files;
 
+pub mod layout;
+
 pub mod memory;
 
 pub mod report;
+
+pub mod settings;
+pub mod sources;
 
 pub mod units;
 

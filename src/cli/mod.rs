@@ -1,6 +1,8 @@
 //! The command line: arguments, progress and exit codes, with a file for each command.
 
+mod conf;
 mod console;
+mod layout;
 
 use std::process::ExitCode;
 
@@ -22,7 +24,10 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Show where an executor's memory goes under some settings, or find settings that fit a node
+    Layout(layout::LayoutArgs),
+}
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
@@ -31,6 +36,8 @@ pub fn main() -> ExitCode {
     dispatch(cli.command, console).map_or_else(|error| console::fail(&error), |()| ExitCode::SUCCESS)
 }
 
-fn dispatch(command: Command, _console: Console) -> Result<()> {
-    match command {}
+fn dispatch(command: Command, console: Console) -> Result<()> {
+    match command {
+        Command::Layout(args) => layout::run(&args, console),
+    }
 }

@@ -2,4 +2,5 @@
 
 pub mod chart;
 pub mod escape;
+pub mod layout;
 pub mod table;

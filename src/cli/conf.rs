@@ -1,0 +1,45 @@
+//! The flags that every command which models Spark shares.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::{
+    Result,
+    settings::{Conf, Origin, keys},
+    sources,
+};
+
+#[derive(Args, Clone, Debug, Default)]
+pub struct ConfArgs {
+    /// A Spark setting; repeat for more. It wins over any file
+    #[arg(short, long, value_name = "KEY=VALUE")]
+    pub conf: Vec<String>,
+
+    /// Settings from spark-defaults.conf, a spark-submit script, EMR, Databricks or Dataproc JSON, a
+    /// SparkApplication, a scenario or an event log; repeat to lay one over another
+    #[arg(long, value_name = "FILE")]
+    pub properties_file: Vec<PathBuf>,
+
+    /// The release whose defaults and behaviour apply [default: the input's, or 4.3]
+    #[arg(long, value_name = "VERSION")]
+    pub spark_version: Option<String>,
+}
+
+impl ConfArgs {
+    /// The files' settings under the flags'. Merge them over the input's own, and then call `Conf::check`.
+    pub fn load(&self) -> Result<Conf> {
+        let mut conf = Conf::new();
+        for path in &self.properties_file {
+            conf.merge(&sources::read(path)?);
+        }
+        for pair in &self.conf {
+            let (key, value) = sources::key_and_value(pair)?;
+            conf.set(key, value, Origin::Flag);
+        }
+        if let Some(version) = &self.spark_version {
+            conf.set(keys::VERSION.name, version, Origin::Flag);
+        }
+        Ok(conf)
+    }
+}

@@ -1,0 +1,45 @@
+//! An [`Explanation`] as text.
+
+use super::table::Table;
+use crate::{
+    Bytes,
+    layout::{Explanation, Figure},
+};
+
+/// The title, the tree and the notes. Warnings are the caller's to give, on standard error.
+pub fn text(explanation: &Explanation) -> String {
+    let mut text = format!("{}\n\n{}\n", explanation.title, tree(&explanation.root));
+    if !explanation.notes.is_empty() {
+        text.push('\n');
+    }
+    explanation.notes.iter().fold(text, |text, note| text + note + "\n")
+}
+
+/// A row for each figure, with its name indented by lines that show the tree.
+pub fn table(root: &Figure) -> Table {
+    let mut table = Table::new(["", "MiB", "how", "set in"]);
+    add_rows(&mut table, root, "", "");
+    table
+}
+
+fn tree(root: &Figure) -> String {
+    table(root).to_text()
+}
+
+fn add_rows(table: &mut Table, figure: &Figure, branch: &str, indent: &str) {
+    let origin = figure.origin.as_deref().unwrap_or_default();
+    table.row([&figure.name, &mebibytes(figure.bytes), &figure.formula, origin]);
+    // `Table::row` squeezes blanks, so the indent goes in afterwards.
+    if let Some(row) = table.rows.last_mut() {
+        row[0].insert_str(0, branch);
+    }
+    for (index, part) in figure.parts.iter().enumerate() {
+        let (branch, below) = if index + 1 == figure.parts.len() { ("└ ", "  ") } else { ("├ ", "│ ") };
+        add_rows(table, part, &format!("{indent}{branch}"), &format!("{indent}{below}"));
+    }
+}
+
+/// One unit for the whole tree, so that its sums can be checked by eye.
+fn mebibytes(bytes: Bytes) -> String {
+    format!("{:.1}", bytes.as_gib() * 1024.0)
+}

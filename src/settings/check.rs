@@ -1,0 +1,200 @@
+//! What to tell the user about keys: misspelt, ignored, deprecated or not modelled. Values are never quoted
+//! here unless the model reads them, since any other may be a secret.
+
+use std::{collections::BTreeSet, sync::LazyLock};
+
+use super::{
+    Conf, HeapOptions, Key, Kind, Master, Origin, Process, Reader, Setting, Settings, SparkVersion, keys::*,
+    master::MasterUrl, resolve::ASSUMED_LOCAL_CORES,
+};
+use crate::{Bytes, Error, Result};
+
+/// The keys that the classes of Spark 2.4.8, 3.5.10 and 4.3.0 name.
+static SPARK_KEYS: LazyLock<BTreeSet<&str>> = LazyLock::new(|| include_str!("spark-keys.txt").lines().collect());
+/// Every key under these is known, so any other is a mistake.
+const CLOSED_PREFIXES: [&str; 2] = ["spark.memory.", "spillcast."];
+/// Keys that are named in one warning.
+const MOST_LISTED: usize = 6;
+
+impl Conf {
+    /// Refuses misspelt settings and JVM options that would stop Spark, and gives warnings about the rest.
+    /// Run it once, on all the settings together.
+    pub fn check(&self) -> Result<Vec<String>> {
+        let reader = Reader::new(self)?;
+        let mut warnings = self.warnings.clone();
+        let mut unmodelled = Vec::new();
+        // A log holds hundreds of keys that its platform set, and none of them is the user's to mend.
+        let written = || self.iter().filter(|(_, setting)| setting.origin != Origin::EventLog);
+        for (name, setting) in written().filter(|(name, _)| Key::named(name).is_none()) {
+            refuse_misspelling(name, setting)?;
+            if is_about_memory(name) && !SPARK_KEYS.contains(name) {
+                warnings.push(format!("{name} ({}) is not a key of Apache Spark, which ignores it", setting.origin));
+            } else {
+                unmodelled.push(name);
+            }
+        }
+        let settings = Settings::resolve(self)?;
+        for (name, setting) in written() {
+            let Some(key) = Key::named(name) else { continue };
+            reader.value(key)?;
+            let remark = remark(reader, &settings, key, name)?;
+            warnings.extend(remark.map(|remark| format!("{name} ({}) {remark}", setting.origin)));
+        }
+        for process in [Process::Executor, Process::Driver] {
+            refuse_java_options(reader, process)?;
+        }
+        warnings.extend(assumptions(reader, &settings)?);
+        warnings.extend(not_modelled(unmodelled));
+        Ok(warnings)
+    }
+}
+
+fn is_about_memory(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["memory", "heap", "spill"].iter().any(|word| name.contains(word))
+}
+
+fn not_modelled(mut names: Vec<&str>) -> Option<String> {
+    names.sort_by_key(|name| !is_about_memory(name));
+    let more = names.len().saturating_sub(MOST_LISTED);
+    names.truncate(MOST_LISTED);
+    let rest = if more > 0 { format!(" and {more} more") } else { String::new() };
+    (!names.is_empty()).then(|| format!("not modelled, so without effect here: {}{rest}", names.join(", ")))
+}
+
+/// A key without what people get wrong most: its case, its separators and its first word.
+fn letters(name: &str) -> String {
+    let letters: String = name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect();
+    letters.strip_prefix("spark").map(str::to_owned).unwrap_or(letters)
+}
+
+fn refuse_misspelling(name: &str, setting: &Setting) -> Result<()> {
+    static MODELLED: LazyLock<Vec<(String, &str)>> = LazyLock::new(|| {
+        let names = ALL.iter().flat_map(|key| [Some(key.name), key.other_name]).flatten();
+        names.map(|name| (letters(name), name)).collect()
+    });
+    if SPARK_KEYS.contains(name) {
+        return Ok(());
+    }
+    let written = letters(name);
+    let closed = CLOSED_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+    let allowed = (written.len() / 4).min(3);
+    let nearest = MODELLED
+        .iter()
+        .filter(|(known, _)| known.len().abs_diff(written.len()) <= if closed { 40 } else { allowed })
+        .map(|(known, name)| (strsim::damerau_levenshtein(&written, known), *name))
+        .min();
+    if !closed && nearest.is_none_or(|(distance, _)| distance > allowed) {
+        return Ok(());
+    }
+    let help = nearest.map(|(_, meant)| format!("did you mean `{meant}`?"));
+    let message = format!("unknown setting `{name}`, which Spark would silently ignore");
+    Err(Error::input(message).at(setting.origin.place_of(name)).help(help))
+}
+
+/// What is worth saying about a modelled key that was set under `name`.
+fn remark(r: Reader<'_>, settings: &Settings, key: &Key, name: &str) -> Result<Option<String>> {
+    let version = r.version;
+    Ok(if name == key.name && version < key.since {
+        let instead = key.other_name.map(|old| format!("; use {old}")).unwrap_or_default();
+        Some(format!("is ignored: it came in Spark {}, and this is {version}{instead}", key.since))
+    } else if name == key.name && version >= key.until {
+        Some(format!("is ignored: Spark {} removed it, with the legacy memory manager", key.until))
+    } else if r.find(key).is_some_and(|(used, _)| used != name) {
+        Some(format!("is ignored, because {} is set", key.name))
+    } else if let Some(reason) = why_ignored(r, settings, key)? {
+        Some(format!("is ignored{reason}"))
+    } else if name != key.name && key == EXECUTOR_OVERHEAD_FACTOR {
+        Some("is counted here, but only Amazon EMR's Spark reads it".to_owned())
+    } else if name != key.name && key.name.starts_with("spark.") && key.exists_in(version) {
+        Some(format!("is deprecated; use {}", key.name))
+    } else if key == SHUFFLE_PARTITIONS && r.text(key).is_some_and(|text| text.eq_ignore_ascii_case("auto")) {
+        Some(format!("is `auto`, which only Databricks reads; {} partitions are assumed", settings.shuffle_partitions))
+    } else {
+        missing_unit(r, key)?
+    })
+}
+
+/// Why other settings leave this one without effect, as the end of a sentence.
+fn why_ignored(r: Reader<'_>, settings: &Settings, key: &Key) -> Result<Option<String>> {
+    let among = |keys: &[&Key]| keys.contains(&key);
+    let overhead_rule = among(&[EXECUTOR_OVERHEAD_FACTOR, EXECUTOR_MIN_OVERHEAD]);
+    let is_local = settings.master == Master::Local;
+    let legacy = [LEGACY_SHUFFLE_FRACTION, LEGACY_SHUFFLE_SAFETY, LEGACY_STORAGE_FRACTION, LEGACY_STORAGE_SAFETY];
+    let reason = if is_local && among(&[EXECUTOR_MEMORY, EXECUTOR_JAVA_OPTIONS, EXECUTOR_INSTANCES]) {
+        format!(" in local mode, where tasks run in the driver; its heap is {}", DRIVER_MEMORY.name)
+    } else if is_local && key == EXECUTOR_CORES && MasterUrl::read(r)?.cores.is_some() {
+        " in local mode, where the N of local[N] gives the cores".to_owned()
+    } else if settings.container.is_none() && (overhead_rule || key == EXECUTOR_OVERHEAD) {
+        ": only YARN and Kubernetes put a container around an executor".to_owned()
+    } else if overhead_rule && r.is_set(EXECUTOR_OVERHEAD) {
+        format!(", because {} is set", EXECUTOR_OVERHEAD.name)
+    } else if key == KUBERNETES_OVERHEAD_FACTOR && settings.master != Master::Kubernetes {
+        format!(" outside Kubernetes; if that is where it runs, pass --conf {}=k8s", MASTER.name)
+    } else if key == OFF_HEAP_SIZE && settings.off_heap.is_zero() && !r.get::<Bytes>(key)?.is_zero() {
+        format!(" until {} is true", OFF_HEAP_ENABLED.name)
+    } else if key == PYSPARK_MEMORY && !settings.is_python {
+        format!(" unless the application is Python; if it is, pass --conf {}=true", YARN_IS_PYTHON.name)
+    } else if settings.legacy.is_none() && (among(&legacy) || key == LEGACY_UNROLL_FRACTION) {
+        format!(" unless {} is true; use {}", LEGACY_MODE.name, MEMORY_FRACTION.name)
+    } else if settings.legacy.is_some() && among(&[MEMORY_FRACTION, STORAGE_FRACTION]) {
+        " by the legacy memory manager".to_owned()
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(reason))
+}
+
+/// A bare number is worth a warning where its unit is not the one that most people expect.
+fn missing_unit(r: Reader<'_>, key: &Key) -> Result<Option<String>> {
+    let (Kind::Size { bare }, Some(Ok(number))) = (key.kind, r.text(key).map(|text| text.trim().parse::<u64>())) else {
+        return Ok(None);
+    };
+    let size: Bytes = r.get(key)?;
+    let counts_in_bytes = bare == Bytes(1) && (size >= Bytes::mib(1) || key == SORT_INITIAL_BUFFER_SIZE);
+    let expected = number == 0 || counts_in_bytes || key.name.ends_with("-mb");
+    Ok((!expected).then(|| format!("has no unit, so {number} means {size}; write {}", size.spark_spelling())))
+}
+
+/// `SparkConf.validateSettings`, the launcher's check, and the JVM's own.
+fn refuse_java_options(r: Reader<'_>, process: Process) -> Result<()> {
+    let own = process.keys();
+    let Some(last) = own.java_options.into_iter().rfind(|key| r.is_set(key) && !r.is_recorded(key)) else {
+        return Ok(());
+    };
+    for key in own.java_options.into_iter().filter(|key| !r.is_recorded(key)) {
+        let options: &str = r.get(key)?;
+        if options.contains("-Xmx") {
+            let refusal = r.refuse(key, "sets -Xmx, which Spark refuses");
+            return Err(refusal.help(format!("set the heap with {}", own.memory.name)));
+        }
+        if key == EXECUTOR_JAVA_OPTIONS && options.contains("-Dspark") {
+            let refusal = Error::input(format!("{} holds a -Dspark option, which Spark refuses", key.name));
+            return Err(refusal.at(r.place(key)).help("pass it as a setting of its own".to_owned()));
+        }
+    }
+    if let [first, .., second] = HeapOptions::read(r, own.java_options)?.collectors[..] {
+        let refusal = r.refuse(last, &format!("would stop the JVM: both {first} and {second} are selected"));
+        return Err(refusal.help(format!("add {}", first.option().replace('+', "-"))));
+    }
+    Ok(())
+}
+
+/// Facts that the settings leave open.
+fn assumptions(r: Reader<'_>, settings: &Settings) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    if !r.is_set(EXECUTOR_CORES) && MasterUrl::read(r)?.cores.is_none() {
+        warnings.extend(match settings.master {
+            Master::Local => Some(format!("local[*] takes all the machine's cores; {ASSUMED_LOCAL_CORES} are assumed")),
+            Master::Standalone => Some(format!(
+                "a standalone executor takes all its worker's cores; 1 is assumed until {} says",
+                EXECUTOR_CORES.name
+            )),
+            Master::Yarn | Master::Kubernetes => None,
+        });
+    }
+    if r.version > SparkVersion::LATEST {
+        warnings.push(format!("Spark {} is modelled as {}, the newest known", r.version, SparkVersion::LATEST));
+    }
+    Ok(warnings)
+}

@@ -1,0 +1,310 @@
+//! From text to typed settings: the defaults that depend on other settings, and the rules between them.
+
+use super::{
+    Adaptive, Collector, Conf, Container, DynamicAllocation, HeapOptions, Key, Master, Process, Reader, Settings, jvm,
+    keys::*, master::MasterUrl,
+};
+use crate::{Bytes, Result, memory::LegacyFractions};
+
+const RESERVED_MEMORY: Bytes = Bytes::mib(300);
+const DEFAULT_EXECUTORS: u32 = 2;
+/// `local[*]` takes the machine's cores, which no setting tells.
+pub(super) const ASSUMED_LOCAL_CORES: u32 = 4;
+/// In a pod smaller than this, HotSpot does not count itself a server and picks the Serial collector.
+const SERVER_CLASS_MEMORY: Bytes = Bytes::mib(1792);
+const NON_JVM_OVERHEAD_FACTOR: f64 = 0.4;
+
+impl Settings {
+    /// The settings of the JVM that runs tasks. Refuses what Spark would refuse; [`Conf::check`] finds misspelt keys.
+    pub fn resolve(conf: &Conf) -> Result<Self> {
+        Self::of(conf, Process::Executor)
+    }
+
+    /// The same, with the sizes of the executor or of the driver.
+    pub fn of(conf: &Conf, process: Process) -> Result<Self> {
+        let reader = Reader::new(conf)?;
+        let url = MasterUrl::read(reader)?;
+        let process = if url.master == Master::Local { Process::Driver } else { process };
+        let mut settings = read(reader, url, process)?;
+        settings.collector = collector(&settings);
+        settings.max_executor_failures = max_executor_failures(reader, &settings)?;
+        check_bare_heap(reader, &settings)?;
+        Ok(settings)
+    }
+
+    /// The same settings with another heap.
+    pub(crate) fn with_heap(&self, heap: Bytes) -> Self {
+        let settings = Self { executor_memory: heap, ..self.clone() };
+        Self { collector: collector(&settings), ..settings }
+    }
+}
+
+fn read(r: Reader<'_>, url: MasterUrl, process: Process) -> Result<Settings> {
+    let own = process.keys();
+    let executor_cores = cores(r, url, process)?;
+    let is_python = r.get(YARN_IS_PYTHON)? || r.get::<&str>(KUBERNETES_LANGUAGE)? == "python";
+    let is_local = url.master == Master::Local;
+    Ok(Settings {
+        version: r.version,
+        java_version: jvm::java_version(r)?,
+        master: url.master,
+        process,
+        collector: Collector::G1,
+        heap_options: HeapOptions::read(r, own.java_options)?,
+        reported_fraction: r.get(REPORTED_FRACTION)?,
+        executor_memory: r.get(own.memory)?,
+        executor_cores,
+        executor_instances: instances(r, url, executor_cores)?,
+        task_cpus: task_cpus(r, (is_local || process == Process::Executor).then_some(executor_cores))?,
+        container: container(r, url, process, is_python)?,
+        pyspark_memory: r.get(PYSPARK_MEMORY)?,
+        is_python,
+
+        memory_fraction: r.get(MEMORY_FRACTION)?,
+        storage_fraction: storage_fraction(r)?,
+        off_heap: off_heap(r)?,
+        legacy: legacy(r)?,
+        reserved_memory: reserved_memory(r)?,
+        testing_memory: r.get(TESTING_MEMORY)?,
+        page_size: r.get(PAGE_SIZE)?,
+
+        default_parallelism: r.get(DEFAULT_PARALLELISM)?,
+        max_task_failures: if is_local { url.task_failures.unwrap_or(1) } else { r.get(MAX_TASK_FAILURES)? },
+        max_executor_failures: None,
+        max_stage_attempts: r.get(MAX_STAGE_ATTEMPTS)?,
+        fair_scheduling: r.get::<&str>(SCHEDULER_MODE)? == "fair",
+        locality_wait: r.get(LOCALITY_WAIT)?,
+        shuffle_service: r.get(SHUFFLE_SERVICE)?,
+        dynamic_allocation: if r.get(DYNAMIC_ENABLED)? && !is_local { Some(dynamic_allocation(r)?) } else { None },
+
+        shuffle_partitions: r.get(SHUFFLE_PARTITIONS)?,
+        bypass_merge_threshold: r.get(BYPASS_MERGE_THRESHOLD)?,
+        kryo: r.get::<&str>(SERIALIZER)?.contains("Kryo"),
+        shuffle_radix_sort: r.get(SHUFFLE_RADIX_SORT)?,
+        sql_radix_sort: r.get(SQL_RADIX_SORT)?,
+        sort_initial_buffer_size: r.get::<u32>(SORT_INITIAL_BUFFER_SIZE)?.into(),
+        sort_before_repartition: r.get(SORT_BEFORE_REPARTITION)?,
+        spill_initial_threshold: r.get(SPILL_INITIAL_THRESHOLD)?,
+        force_spill_elements: r.get(FORCE_SPILL_ELEMENTS)?,
+        force_spill_bytes: r.get(FORCE_SPILL_BYTES)?,
+        spill_reader_buffer: r.get(SPILL_READER_BUFFER)?,
+        spill_read_ahead: r.get(SPILL_READ_AHEAD)?,
+        spill_merge_factor: spill_merge_factor(r)?,
+        shuffle_file_buffer: r.get(SHUFFLE_FILE_BUFFER)?,
+        max_size_in_flight: r.get(MAX_SIZE_IN_FLIGHT)?,
+
+        unroll_threshold: r.get(UNROLL_THRESHOLD)?,
+        unroll_check_period: r.get(UNROLL_CHECK_PERIOD)?,
+        unroll_growth_factor: r.get(UNROLL_GROWTH_FACTOR)?,
+        proactive_replication: r.get(PROACTIVE_REPLICATION)?,
+
+        max_partition_bytes: r.get(MAX_PARTITION_BYTES)?,
+        open_cost: r.get(OPEN_COST)?,
+        auto_broadcast_threshold: r.get(AUTO_BROADCAST_THRESHOLD)?,
+        object_aggregate_fallback_keys: r.get(OBJECT_AGGREGATE_FALLBACK)?,
+        two_level_aggregate: r.get(TWO_LEVEL_AGGREGATE)?,
+        two_level_partial_only: r.get(TWO_LEVEL_PARTIAL_ONLY)?,
+        window_buffer_rows: r.get(WINDOW_BUFFER_ROWS)?,
+        join_buffer_rows: r.get(JOIN_BUFFER_ROWS)?,
+        arrow_batch_rows: Some(r.get(ARROW_BATCH_ROWS)?).filter(|rows| *rows > 0).unwrap_or(i32::MAX as u64),
+        adaptive: adaptive(r)?,
+        memory_place: r.place(own.memory),
+    })
+}
+
+fn cores(r: Reader<'_>, url: MasterUrl, process: Process) -> Result<u32> {
+    let set: Option<u32> = r.get(EXECUTOR_CORES)?;
+    Ok(match (url.master, process) {
+        (Master::Local, _) => url.cores.or(set).unwrap_or(ASSUMED_LOCAL_CORES),
+        (_, Process::Driver) => r.get::<u32>(DRIVER_CORES)?.max(1),
+        (_, Process::Executor) => set.or(url.cores).unwrap_or(1),
+    })
+}
+
+fn instances(r: Reader<'_>, url: MasterUrl, cores: u32) -> Result<u32> {
+    // Zero is how old releases were told to leave the count to dynamic allocation.
+    let set = r.get::<Option<u32>>(EXECUTOR_INSTANCES)?;
+    if set == Some(0) && !r.get::<bool>(DYNAMIC_ENABLED)? && !r.is_recorded(EXECUTOR_INSTANCES) {
+        return Err(r.refuse(EXECUTOR_INSTANCES, "must be above zero without dynamic allocation"));
+    }
+    let by_total = r.get::<Option<u32>>(TOTAL_CORES)?.map(|total| total / cores);
+    let count = match url.master {
+        Master::Local => Some(1),
+        Master::Standalone => set.or(by_total).or(url.executors),
+        Master::Yarn | Master::Kubernetes => set,
+    };
+    Ok(count.unwrap_or(DEFAULT_EXECUTORS).max(1))
+}
+
+/// `cores` is `None` for a JVM that runs no tasks.
+fn task_cpus(r: Reader<'_>, cores: Option<u32>) -> Result<f64> {
+    let cpus: f64 = r.get(TASK_CPUS)?;
+    if cpus.fract() != 0.0 && !r.version.at_least(4, 3) {
+        return Err(r.refuse(TASK_CPUS, &format!("must be a whole number in Spark {}", r.version)));
+    }
+    match cores {
+        Some(cores) if cpus > f64::from(cores) => Err(r
+            .refuse(TASK_CPUS, &format!("is more than an executor's cores ({cores}), so no task could run"))
+            .help(format!("raise {} to {}", EXECUTOR_CORES.name, cpus.ceil()))),
+        _ => Ok(cpus),
+    }
+}
+
+fn container(r: Reader<'_>, url: MasterUrl, process: Process, is_python: bool) -> Result<Option<Container>> {
+    let is_executor = process == Process::Executor;
+    let managed = matches!(url.master, Master::Yarn | Master::Kubernetes);
+    // In client mode the driver runs wherever it was submitted.
+    let placed = is_executor || url.master != Master::Local && url.cluster_mode != Some(false);
+    if !(placed && r.get::<Option<bool>>(CONTAINER)?.unwrap_or(managed)) {
+        return Ok(None);
+    }
+    let (own, on_yarn) = (process.keys(), url.master == Master::Yarn);
+    let factor_key = overhead_factor_key(r, url.master, process);
+    // It is the step that builds the driver's pod that raises the default, so client mode goes without.
+    let non_jvm = is_python || r.get::<&str>(KUBERNETES_LANGUAGE)? == "r";
+    let raised = url.master == Master::Kubernetes && non_jvm && url.cluster_mode != Some(false);
+    Ok(Some(Container {
+        fixed_overhead: r.get(own.overhead)?,
+        overhead_factor: if raised && !r.is_set(factor_key) { NON_JVM_OVERHEAD_FACTOR } else { r.get(factor_key)? },
+        min_overhead: r.get(own.min_overhead)?,
+        counts_off_heap: is_executor && r.version.at_least(3, if url.master == Master::Kubernetes { 1 } else { 0 }),
+        counts_pyspark: is_executor && is_python,
+        increment: if on_yarn { r.get(YARN_MIN_ALLOCATION)? } else { None },
+        maximum: if on_yarn { r.get(YARN_MAX_ALLOCATION)? } else { None },
+    }))
+}
+
+/// The key that the overhead factor is read from.
+pub(crate) fn overhead_factor_key(r: Reader<'_>, master: Master, process: Process) -> &'static Key {
+    let own = process.keys().overhead_factor;
+    let shared = master == Master::Kubernetes && !r.is_set(own) && r.is_set(KUBERNETES_OVERHEAD_FACTOR);
+    if shared { KUBERNETES_OVERHEAD_FACTOR } else { own }
+}
+
+fn collector(settings: &Settings) -> Collector {
+    let in_pod = settings.master == Master::Kubernetes && settings.container.is_some();
+    match settings.heap_options.collectors.last() {
+        Some(named) => *named,
+        None if in_pod && settings.requested() < SERVER_CLASS_MEMORY => Collector::Serial,
+        None if settings.java_version <= 8 => Collector::Parallel,
+        None => Collector::G1,
+    }
+}
+
+fn storage_fraction(r: Reader<'_>) -> Result<f64> {
+    let fraction = r.get(STORAGE_FRACTION)?;
+    if fraction == 1.0 && r.version.at_least(3, 0) {
+        return Err(r.refuse(STORAGE_FRACTION, "must be below 1").help("write 0.99 or less".to_owned()));
+    }
+    Ok(fraction)
+}
+
+fn off_heap(r: Reader<'_>) -> Result<Bytes> {
+    let size: Bytes = r.get(OFF_HEAP_SIZE)?;
+    if !r.get::<bool>(OFF_HEAP_ENABLED)? {
+        return Ok(Bytes::ZERO);
+    }
+    if size < Bytes::mib(1) {
+        let help = match size.0 {
+            0 => format!("set {} (to 1g, say), or turn {} off", OFF_HEAP_SIZE.name, OFF_HEAP_ENABLED.name),
+            bytes => format!("a number without a unit is bytes here; for MiB, write {bytes}m"),
+        };
+        let refusal = r.refuse(OFF_HEAP_SIZE, "is under 1 MiB, but off-heap memory is enabled");
+        return Err(refusal.at(r.place(OFF_HEAP_ENABLED)).help(help));
+    }
+    Ok(size)
+}
+
+fn legacy(r: Reader<'_>) -> Result<Option<LegacyFractions>> {
+    if r.version.at_least(1, 6) && !r.get::<bool>(LEGACY_MODE)? {
+        return Ok(None);
+    }
+    Ok(Some(LegacyFractions {
+        shuffle: r.get(LEGACY_SHUFFLE_FRACTION)?,
+        shuffle_safety: r.get(LEGACY_SHUFFLE_SAFETY)?,
+        storage: r.get(LEGACY_STORAGE_FRACTION)?,
+        storage_safety: r.get(LEGACY_STORAGE_SAFETY)?,
+        unroll: r.get(LEGACY_UNROLL_FRACTION)?,
+    }))
+}
+
+fn reserved_memory(r: Reader<'_>) -> Result<Bytes> {
+    let default = if r.is_set(TESTING) { Bytes::ZERO } else { RESERVED_MEMORY };
+    Ok(r.get::<Option<Bytes>>(TESTING_RESERVED_MEMORY)?.unwrap_or(default))
+}
+
+/// The key is declared in MiB, but the memory manager's check on it reads a bare number as bytes.
+fn check_bare_heap(r: Reader<'_>, settings: &Settings) -> Result<()> {
+    let bare = r.text(EXECUTOR_MEMORY).and_then(|text| text.trim().parse().ok()).map(Bytes);
+    let minimum = settings.smallest_heap();
+    match bare {
+        Some(bare) if bare < minimum && r.version.at_least(2, 0) => {
+            let cause = format!(
+                "has no unit, and Spark would not start: it asks for {}, but checks the number as bytes against \
+                 its minimum of {}",
+                Bytes::mib(bare.0),
+                minimum.0
+            );
+            let meant = if bare.0 <= 128 { Bytes::gib(bare.0) } else { Bytes::mib(bare.0) };
+            Err(r.refuse(EXECUTOR_MEMORY, &cause).help(format!("write {}", meant.max(minimum).spark_spelling())))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Follows `ExecutorFailureTracker`, which Kubernetes has from 3.5.
+fn max_executor_failures(r: Reader<'_>, settings: &Settings) -> Result<Option<u32>> {
+    let tracked = match settings.master {
+        Master::Yarn => true,
+        Master::Kubernetes => r.version.at_least(3, 5),
+        Master::Standalone | Master::Local => false,
+    };
+    let executors = settings.dynamic_allocation.map_or(settings.executor_instances, |dynamic| dynamic.max);
+    let limit = r.get::<Option<u32>>(MAX_EXECUTOR_FAILURES)?.unwrap_or(executors.saturating_mul(2).max(3));
+    Ok(tracked.then_some(limit))
+}
+
+fn dynamic_allocation(r: Reader<'_>) -> Result<DynamicAllocation> {
+    let max: u32 = r.get(DYNAMIC_MAX)?;
+    let mut initial = 0;
+    for key in [DYNAMIC_MIN, DYNAMIC_INITIAL, EXECUTOR_INSTANCES] {
+        initial = initial.max(r.get(key)?);
+        if key == DYNAMIC_MIN && initial > max {
+            return Err(r.refuse(key, &format!("is above {} ({max})", DYNAMIC_MAX.name)));
+        }
+    }
+    let backlog_timeout = r.get(DYNAMIC_BACKLOG)?;
+    Ok(DynamicAllocation {
+        min: r.get(DYNAMIC_MIN)?,
+        max,
+        initial: initial.min(max),
+        ratio: r.get(DYNAMIC_RATIO)?,
+        backlog_timeout,
+        sustained_backlog_timeout: r.get::<Option<_>>(DYNAMIC_SUSTAINED_BACKLOG)?.unwrap_or(backlog_timeout),
+        idle_timeout: r.get(DYNAMIC_IDLE)?,
+        cached_idle_timeout: r.get(DYNAMIC_CACHED_IDLE)?,
+        shuffle_tracking: r.get(DYNAMIC_SHUFFLE_TRACKING)?,
+    })
+}
+
+fn spill_merge_factor(r: Reader<'_>) -> Result<Option<u32>> {
+    match r.get(SPILL_MERGE_FACTOR)? {
+        Some(0 | 1) => Err(r.refuse(SPILL_MERGE_FACTOR, "must be at least 2, or -1 for no limit")),
+        factor => Ok(factor),
+    }
+}
+
+fn adaptive(r: Reader<'_>) -> Result<Adaptive> {
+    Ok(Adaptive {
+        enabled: r.get(ADAPTIVE_ENABLED)?,
+        coalesce: r.get(ADAPTIVE_COALESCE)?,
+        advisory_size: r.get(ADAPTIVE_ADVISORY_SIZE)?,
+        min_partition_size: r.get(ADAPTIVE_MIN_SIZE)?,
+        parallelism_first: r.get(ADAPTIVE_PARALLELISM_FIRST)?,
+        min_partition_num: r.get(ADAPTIVE_MIN_PARTITIONS)?,
+        initial_partitions: r.get(ADAPTIVE_INITIAL_PARTITIONS)?,
+        skew_join: r.get(ADAPTIVE_SKEW_JOIN)?,
+        skew_factor: r.get(ADAPTIVE_SKEW_FACTOR)?,
+        skew_threshold: r.get(ADAPTIVE_SKEW_THRESHOLD)?,
+    })
+}
