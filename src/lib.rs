@@ -4,6 +4,7 @@
 pub mod cli;
 
 mod error;
+pub mod eventlog;
 pub mod files;
 
 pub mod layout;

@@ -1,0 +1,132 @@
+//! One line of a log to one [`Event`], in the shapes that Spark's `JsonProtocol` writes from 1.x to 4.x.
+
+pub mod app;
+pub mod sql;
+pub mod stage;
+pub mod task;
+mod values;
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+pub use values::shortened;
+
+use super::limits;
+use crate::Result;
+
+/// The events that bear on memory.
+pub enum Event {
+    LogStart(app::LogStart),
+    Environment(app::Environment),
+    AppStart(app::AppStart),
+    AppEnd(app::Stamp),
+    Profile(app::Profile),
+    ExecutorAdded(app::ExecutorAdded),
+    ExecutorRemoved(app::ExecutorRemoved),
+    BlockManagerAdded(app::BlockManagerAdded),
+    JobStart(stage::JobStart),
+    JobEnd(stage::JobEnd),
+    StageSubmitted(stage::StageEvent),
+    StageCompleted(stage::StageEvent),
+    StagePeaks(Box<task::StagePeaks>),
+    TaskStart,
+    TaskEnd(Box<task::Ended>),
+    BlockUpdated(stage::BlockUpdated),
+    Unpersist(stage::Unpersist),
+    SqlStart(Box<sql::PlanEvent>),
+    SqlUpdate(Box<sql::PlanEvent>),
+    SqlEnd(sql::End),
+    DriverMetrics(sql::DriverMetrics),
+    Streaming,
+    /// A valid event that is of no use here.
+    Other,
+    /// A line that is not an event.
+    Unreadable,
+}
+
+/// Parses whole lines.
+pub fn parse_lines(text: &[u8]) -> Result<Vec<Event>> {
+    // Before 3.0 Spark wrote the driver's own charset, which only names and messages can show.
+    let text = str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Cow::Borrowed);
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+    let lines = ends.map(|end| &text[std::mem::replace(&mut start, end + 1)..end]);
+    lines.map(|line| line.trim_start_matches('\u{feff}').trim_ascii()).filter(|line| !line.is_empty()).map(parse).collect()
+}
+
+fn parse(line: &str) -> Result<Event> {
+    let Some(name) = event_name(line).filter(|_| line.ends_with('}')) else { return Ok(Event::Unreadable) };
+    let name = name.strip_prefix("org.apache.spark.sql.execution.ui.").unwrap_or(&name);
+    let event = match name.strip_prefix("SparkListener").unwrap_or(name) {
+        "TaskStart" => Some(Event::TaskStart),
+        "TaskEnd" => task::parse_end(line).map(Event::TaskEnd),
+        "BlockUpdated" => json(line).map(Event::BlockUpdated),
+        "LogStart" | "DBCEventLoggingListenerMetadata" => json(line).map(Event::LogStart),
+        "EnvironmentUpdate" => json(line).map(Event::Environment),
+        "ApplicationStart" => json(line).map(Event::AppStart),
+        "ApplicationEnd" => json(line).map(Event::AppEnd),
+        "ResourceProfileAdded" => json(line).map(Event::Profile),
+        "ExecutorAdded" => json(line).map(Event::ExecutorAdded),
+        "ExecutorRemoved" => json(line).map(Event::ExecutorRemoved),
+        "BlockManagerAdded" => json(line).map(Event::BlockManagerAdded),
+        "JobStart" => json(line).map(Event::JobStart),
+        "JobEnd" => json(line).map(Event::JobEnd),
+        "StageSubmitted" => json(line).map(Event::StageSubmitted),
+        "StageCompleted" => json(line).map(Event::StageCompleted),
+        "StageExecutorMetrics" => json(line).map(Event::StagePeaks),
+        "UnpersistRDD" => json(line).map(Event::Unpersist),
+        "SQLExecutionStart" => deep_json(line)?.map(Event::SqlStart),
+        "SQLAdaptiveExecutionUpdate" => deep_json(line)?.map(Event::SqlUpdate),
+        "SQLExecutionEnd" => json(line).map(Event::SqlEnd),
+        "DriverAccumUpdates" => json(line).map(Event::DriverMetrics),
+        other if other.contains("StreamingQueryListener") => Some(Event::Streaming),
+        _ => Some(Event::Other),
+    };
+    Ok(event.unwrap_or(Event::Unreadable))
+}
+
+/// Spark writes the name first, so most lines need no parsing to be skipped. Other tools reorder keys.
+fn event_name(line: &str) -> Option<Cow<'_, str>> {
+    #[derive(Deserialize)]
+    struct Named {
+        #[serde(rename = "Event")]
+        name: String,
+    }
+    match line.strip_prefix(r#"{"Event":""#) {
+        Some(rest) => rest.split_once('"').map(|(name, _)| name.into()),
+        None => json::<Named>(line).map(|named| named.name.into()),
+    }
+}
+
+fn json<'a, T: Deserialize<'a>>(text: &'a str) -> Option<T> {
+    serde_json::from_str(text).ok()
+}
+
+/// Parses a plan, which can nest deeper than `serde_json` allows by default.
+fn deep_json<'a, T: Deserialize<'a>>(line: &'a str) -> Result<Option<T>> {
+    if let Some(event) = json(line) {
+        return Ok(Some(event));
+    }
+    limits::check(nesting(line), limits::NESTING, "levels of JSON in one SQL plan")?;
+    let mut parser = serde_json::Deserializer::from_str(line);
+    parser.disable_recursion_limit();
+    Ok(T::deserialize(&mut parser).ok())
+}
+
+fn nesting(line: &str) -> u64 {
+    let (mut depth, mut deepest, mut in_string) = (0_u64, 0, false);
+    let mut bytes = line.bytes();
+    while let Some(byte) = bytes.next() {
+        match (in_string, byte) {
+            (_, b'"') => in_string = !in_string,
+            (true, b'\\') => drop(bytes.next()),
+            (false, b'{' | b'[') => {
+                depth += 1;
+                deepest = deepest.max(depth);
+            }
+            (false, b'}' | b']') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    deepest
+}

@@ -1,0 +1,138 @@
+//! Values whose type differs between Spark's versions and vendors.
+
+use std::{borrow::Cow, fmt};
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, MapAccess, SeqAccess, Visitor},
+};
+
+use crate::{Bytes, Time, eventlog::Properties};
+
+/// The start of a message or name, which is all that anyone reads.
+pub fn shortened(text: &str) -> String {
+    text[..text.floor_char_boundary(400)].to_owned()
+}
+
+/// A count, written as a number or as a string. Anything else, and Spark's -1 for "none", is zero.
+#[derive(Clone, Copy, Default)]
+pub struct Count(pub u64);
+
+impl Count {
+    pub fn small(self) -> u32 {
+        self.0.try_into().unwrap_or(u32::MAX)
+    }
+
+    pub fn bytes(self) -> Bytes {
+        Bytes(self.0)
+    }
+
+    pub fn millis(self) -> Time {
+        Time::millis(self.0)
+    }
+
+    pub fn nanos(self) -> Time {
+        Time(self.0 / 1_000)
+    }
+
+    /// A timestamp, unless it is missing.
+    pub fn instant(self) -> Option<Time> {
+        (self.0 > 0).then(|| self.millis())
+    }
+}
+
+impl<'de> Deserialize<'de> for Count {
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(CountVisitor).map(Self)
+    }
+}
+
+struct CountVisitor;
+
+impl<'de> Visitor<'de> for CountVisitor {
+    type Value = u64;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a count")
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<u64, E> {
+        Ok(number)
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<u64, E> {
+        Ok(number.try_into().unwrap_or(0))
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<u64, E> {
+        Ok(number as u64)
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<u64, E> {
+        Ok(text.parse().unwrap_or(0))
+    }
+
+    fn visit_bool<E>(self, _: bool) -> Result<u64, E> {
+        Ok(0)
+    }
+
+    fn visit_unit<E>(self) -> Result<u64, E> {
+        Ok(0)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<u64, A::Error> {
+        IgnoredAny.visit_seq(items).map(|_| 0)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<u64, A::Error> {
+        IgnoredAny.visit_map(entries).map(|_| 0)
+    }
+}
+
+/// A string that is copied only if it has escapes.
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+/// The `spark.*` entries of a map of properties, less secrets.
+#[derive(Default)]
+pub struct SparkProperties(pub Properties);
+
+impl<'de> Deserialize<'de> for SparkProperties {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for SparkProperties {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map of properties")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        while let Some(Text(key)) = entries.next_key()? {
+            if !key.starts_with("spark.") || is_secret(&key) {
+                entries.next_value::<IgnoredAny>()?;
+                continue;
+            }
+            let value = match entries.next_value()? {
+                serde_json::Value::String(text) => text,
+                other => other.to_string(),
+            };
+            self.0.insert(key.into_owned(), value);
+        }
+        Ok(self)
+    }
+}
+
+fn is_secret(key: &str) -> bool {
+    let key = key.to_ascii_lowercase();
+    ["secret", "passw", "token", "credential", "accesskey", ".key", "_key"].iter().any(|word| key.contains(word))
+}

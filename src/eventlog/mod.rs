@@ -1,0 +1,22 @@
+//! Spark event logs, from bytes to [`Observed`]: what a run did, with nothing inferred.
+//!
+//! `input` finds a log's parts and unpacks them, `events` parses lines, and `fold` adds events up.
+
+mod events;
+mod fold;
+mod input;
+pub mod limits;
+mod observed;
+mod pipeline;
+
+use std::path::Path;
+
+pub use input::{find_logs, looks_like_log};
+pub use observed::*;
+
+use crate::Result;
+
+/// Reads a log: a file in any of Spark's codecs, a zip, or a rolling or Databricks folder. `-` is standard input.
+pub fn read(path: impl AsRef<Path>) -> Result<Observed> {
+    pipeline::read(path.as_ref())
+}

@@ -1,0 +1,138 @@
+//! Sorts Spark's messages into kinds of failure.
+
+use serde::Serialize;
+
+use crate::eventlog::events::shortened;
+
+/// Why a task, stage or job failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    /// The kind.
+    pub kind: FailureKind,
+    /// The start of Spark's words. They can hold users' data, paths and secrets, so reports leave them out.
+    pub message: String,
+}
+
+/// What ended a task, a job or an executor early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    /// `SparkOutOfMemoryError`: the memory manager refused a request.
+    UnableToAcquire,
+    /// The JVM ran out of heap, or exited with code 52.
+    Heap,
+    /// The JVM ran out of direct buffers, metaspace or threads.
+    NativeMemory,
+    /// YARN, Kubernetes or the kernel killed the container for its memory.
+    ContainerKill,
+    /// A GPU ran out of memory.
+    Gpu,
+    /// A broadcast or result was too large for the driver.
+    Driver,
+    /// A local disk filled up.
+    DiskFull,
+    /// Shuffle output could not be fetched.
+    Fetch,
+    /// A Python worker died without an exception, which lack of memory can cause.
+    PythonWorkerCrash,
+    /// Python code raised an exception.
+    PythonException,
+    /// The executor was lost for a reason that does not point to memory.
+    ExecutorLost,
+    /// Any other exception.
+    Exception,
+    /// The driver let the executor go, as dynamic allocation does. No failure.
+    GivenBack,
+    /// The user or adaptive execution cancelled the job. No failure.
+    Cancelled,
+}
+
+use FailureKind::*;
+
+/// Lower-case phrases of each kind. The first kind that matches wins, since one message often quotes another.
+const PHRASES: [(FailureKind, &[&str]); 10] = [
+    (Gpu, &["gpuoom", "gpuretryoom", "gpusplitandretryoom", "gpu outofmemory", "rmm", "cudaerrormemoryallocation"]),
+    (Driver, &["not enough memory to build and broadcast", "spark.driver.maxresultsize", "cannot broadcast the table"]),
+    (Fetch, &["fetchfailed"]),
+    (PythonWorkerCrash, &["python worker exited unexpectedly"]),
+    (UnableToAcquire, &["sparkoutofmemoryerror", "unable to acquire", "unable_to_acquire_memory", "can't acquire"]),
+    (NativeMemory, &["direct buffer memory", "outofdirectmemory", "error: metaspace", "native thread"]),
+    (Heap, &["outofmemoryerror", "java heap space", "gc overhead limit"]),
+    (ContainerKill, &["memory limits", "memory limit.", "oomkilled", "physical memory used", "virtual memory used"]),
+    (DiskFull, &["no space left on device"]),
+    (PythonException, &["pythonexception"]),
+];
+
+const GIVEN_BACK: [&str; 7] = [
+    "killed by driver",
+    "driver requested",
+    "requested to be killed",
+    "executor idle",
+    "autoscal",
+    "finished decommissioning",
+    "executor decommission: spark scale down",
+];
+
+impl Failure {
+    /// Classifies the text of an exception, or of a stage's or job's failure.
+    pub(crate) fn from_message(message: &str) -> Self {
+        let text = message.to_lowercase();
+        let kind = FailureKind::named_in(&text).unwrap_or_else(|| {
+            if text.contains("executorlostfailure") {
+                FailureKind::of_executor_loss(message)
+            } else if text.lines().next().is_some_and(|line| line.contains("cancel") && !line.contains("aborted")) {
+                Cancelled
+            } else {
+                Exception
+            }
+        });
+        Self::new(kind, message)
+    }
+
+    pub(crate) fn new(kind: FailureKind, message: &str) -> Self {
+        Self { kind, message: shortened(message) }
+    }
+}
+
+impl FailureKind {
+    /// Whether an executor's memory was the cause.
+    pub fn is_memory(self) -> bool {
+        matches!(self, UnableToAcquire | Heap | NativeMemory | ContainerKill)
+    }
+
+    /// Whether anything went wrong.
+    pub fn is_failure(self) -> bool {
+        !matches!(self, GivenBack | Cancelled)
+    }
+
+    /// Classifies the reason for an executor's removal.
+    pub(crate) fn of_executor_loss(reason: &str) -> Self {
+        let text = reason.to_lowercase();
+        let is_any = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+        Self::named_in(&text).unwrap_or_else(|| match exit_code(&text) {
+            Some(52) => Heap,
+            _ if is_any(&GIVEN_BACK) => GivenBack,
+            Some(137) if !is_any(&["preempt", "decommission", "deleted", "evicted"]) => ContainerKill,
+            Some(0) => GivenBack,
+            _ => ExecutorLost,
+        })
+    }
+
+    fn named_in(text: &str) -> Option<Self> {
+        // Python code may print any words, so only what comes before its traceback counts.
+        let text = text.find("pythonexception").map_or(text, |at| &text[..at + "pythonexception".len()]);
+        let matches = |kind: Self, phrase: &str| match (kind, phrase) {
+            (Gpu, "rmm") => text.contains("rmm") && (text.contains("bad_alloc") || text.contains("outofmemory")),
+            _ => text.contains(phrase),
+        };
+        PHRASES.iter().find(|(kind, phrases)| phrases.iter().any(|phrase| matches(*kind, phrase))).map(|found| found.0)
+    }
+}
+
+/// The number in `exit code 52`, `Exit status: 137` or `exited with code 52`.
+fn exit_code(text: &str) -> Option<i32> {
+    ["exit code", "exit status", "exited with code"].iter().find_map(|phrase| {
+        let rest = text.split_once(phrase)?.1.trim_start_matches([' ', ':', 'i', 's']);
+        rest.split(|c: char| !c.is_ascii_digit() && c != '-').next()?.parse().ok()
+    })
+}

@@ -1,0 +1,126 @@
+use std::{fmt, sync::Arc};
+
+use super::{Failure, MetricColumn, Peaks, Tasks};
+use crate::{Bytes, Time};
+
+/// One attempt at a stage.
+#[derive(Clone, Debug, Default)]
+pub struct Stage {
+    /// Spark's id.
+    pub id: u32,
+    /// Counted from 0.
+    pub attempt: u32,
+    /// The call site, such as `count at etl.py:12`.
+    pub name: String,
+    /// The job that submitted it, as an index into [`Observed::jobs`](super::Observed::jobs).
+    pub job: Option<usize>,
+    /// Ids of the stages that it reads. Under adaptive execution these were skipped and never ran.
+    pub parents: Vec<u32>,
+    /// The tasks that this attempt had to run.
+    pub task_count: u32,
+    /// The id of its resource profile.
+    pub profile: u32,
+    /// Whether its tasks write a shuffle (`ShuffleMapTask`).
+    pub writes_shuffle: bool,
+    /// When it was submitted.
+    pub submitted: Option<Time>,
+    /// When it ended.
+    pub completed: Option<Time>,
+    /// Whether the log has its end.
+    pub ended: bool,
+    /// Why it failed.
+    pub failure: Option<Failure>,
+    /// Its RDDs, ascending; keys of [`Observed::rdds`](super::Observed::rdds).
+    pub rdd_ids: Vec<u32>,
+    /// Those of its RDDs that were marked for caching when it was submitted, and how.
+    pub cached: Vec<(u32, StorageLevel)>,
+    /// Its task ends.
+    pub tasks: Tasks,
+    /// The first failure of each kind among its tasks.
+    pub task_failures: Vec<Failure>,
+    /// Every accumulator that its tasks updated, but for Spark's task metrics, in order of id.
+    pub accumulators: Vec<(u64, MetricColumn)>,
+    /// The highest samples of any executor while it ran. The driver counts only if it ran tasks.
+    pub peaks: Peaks,
+}
+
+impl Stage {
+    /// An accumulator's updates, if any task of this stage made one.
+    pub fn accumulator(&self, id: u64) -> Option<&MetricColumn> {
+        let at = self.accumulators.binary_search_by_key(&id, |(id, _)| *id).ok()?;
+        Some(&self.accumulators[at].1)
+    }
+
+    /// An accumulator's update from each of [`Self::tasks`], with 0 where there was none.
+    pub fn task_values(&self, id: u64) -> Vec<u64> {
+        let mut values = vec![0; self.tasks.len()];
+        for (position, value) in self.accumulator(id).into_iter().flat_map(MetricColumn::updates) {
+            values[position] = value;
+        }
+        values
+    }
+}
+
+/// An RDD.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Rdd {
+    /// Spark's id.
+    pub id: u32,
+    /// The start of its name: a class such as `ShuffledRDD`, a path, or a cached DataFrame's plan.
+    pub name: Arc<str>,
+    /// The operation that made it, such as `groupByKey` or `WholeStageCodegen (2)`.
+    pub scope: Option<Arc<str>>,
+    /// Shared by the RDDs of one operation.
+    pub scope_id: Option<u32>,
+    /// Where it was made.
+    pub call_site: Option<Arc<str>>,
+    /// The RDDs that it is computed from, across shuffles too.
+    pub parents: Vec<u32>,
+    /// How many partitions it has.
+    pub partitions: u32,
+    /// The last level that it was cached at, if any.
+    pub level: StorageLevel,
+    /// The most partitions reported as cached. This and the sizes are filled in only by early 1.x.
+    pub cached_partitions: u32,
+    /// The largest size reported in memory.
+    pub memory_size: Bytes,
+    /// The largest size reported on disk.
+    pub disk_size: Bytes,
+}
+
+/// Where cached blocks go. Displays as Spark's name for it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StorageLevel {
+    /// In memory.
+    pub memory: bool,
+    /// On disk.
+    pub disk: bool,
+    /// Off the heap.
+    pub off_heap: bool,
+    /// As objects.
+    pub deserialized: bool,
+    /// Copies of each block.
+    pub replication: u8,
+}
+
+impl StorageLevel {
+    /// Whether blocks are kept at all.
+    pub fn is_cached(self) -> bool {
+        self.memory || self.disk || self.off_heap
+    }
+}
+
+impl fmt::Display for StorageLevel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match (self.off_heap, self.memory, self.disk, self.deserialized) {
+            (true, ..) => "OFF_HEAP",
+            (_, true, true, true) => "MEMORY_AND_DISK",
+            (_, true, true, false) => "MEMORY_AND_DISK_SER",
+            (_, true, false, true) => "MEMORY_ONLY",
+            (_, true, false, false) => "MEMORY_ONLY_SER",
+            (_, false, true, _) => "DISK_ONLY",
+            (_, false, false, _) => "NONE",
+        })?;
+        if self.replication > 1 { write!(f, "_{}", self.replication) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,137 @@
+//! Finds the plan nodes that a stage ran, by the accumulators that its tasks updated.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Metric, Observed, Plan, PlanNode, Stage};
+
+/// The node behind every accumulator of a log. Build it once, and ask it about each stage.
+pub struct PlanIndex<'a> {
+    observed: &'a Observed,
+    owners: FxHashMap<u64, Owner<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Owner<'a> {
+    plan: &'a Plan,
+    node: &'a Arc<PlanNode>,
+    /// The longest way down to a leaf, so a node is higher than all below it.
+    height: usize,
+}
+
+/// The part of a plan that one stage ran.
+#[derive(Clone, Debug)]
+pub struct StagePlan<'a> {
+    /// The newest version that holds `root`.
+    pub plan: &'a Plan,
+    /// The topmost node whose metrics the stage updated, leaving out code generation's wrappers.
+    /// For a stage that only reads an exchange, it is that exchange.
+    pub root: &'a Arc<PlanNode>,
+    /// Whether `root` is an exchange that this stage writes. A range exchange's sampling stage does not.
+    pub writes_root: bool,
+    /// The nodes from where rows enter up to `root`, children first and left before right, without wrappers.
+    /// It starts at exchanges that are read, at scans, and at cache scans unless the stage fills the cache.
+    /// A broadcast is one `BroadcastExchange`. Branches of a union that other stages ran are left out.
+    pub nodes: Vec<&'a Arc<PlanNode>>,
+}
+
+/// Whether a node only marks a boundary, and does nothing to rows.
+fn is_wrapper(node: &PlanNode) -> bool {
+    let name = node.operator();
+    matches!(name, "WholeStageCodegen" | "InputAdapter" | "AdaptiveSparkPlan" | "ReusedExchange")
+        || name.ends_with("QueryStage")
+}
+
+fn is_exchange(node: &PlanNode) -> bool {
+    let name = node.operator();
+    (name.ends_with("Exchange") && name != "ReusedExchange") || name.ends_with("ExchangeSource")
+}
+
+impl<'a> PlanIndex<'a> {
+    /// Indexes every plan of a log. Where versions share an accumulator, the newest wins.
+    pub fn new(observed: &'a Observed) -> Self {
+        let mut index = Self { observed, owners: FxHashMap::default() };
+        for plan in observed.sql.values().flat_map(|execution| &execution.plans) {
+            index.add(plan, &plan.root, &mut FxHashMap::default());
+        }
+        index
+    }
+
+    fn add(&mut self, plan: &'a Plan, node: &'a Arc<PlanNode>, heights: &mut FxHashMap<*const PlanNode, usize>) -> usize {
+        if let Some(&height) = heights.get(&Arc::as_ptr(node)) {
+            return height;
+        }
+        let height = node.children.iter().map(|child| self.add(plan, child, heights) + 1).max().unwrap_or(0);
+        heights.insert(Arc::as_ptr(node), height);
+        // A reused exchange repeats the metrics of the original below it.
+        if node.operator() != "ReusedExchange" {
+            self.owners.extend(node.metrics.iter().map(|metric| (metric.id, Owner { plan, node, height })));
+        }
+        height
+    }
+
+    /// The node that an accumulator belongs to, and the newest plan that holds it.
+    pub fn node_of(&self, accumulator: u64) -> Option<(&'a Plan, &'a Arc<PlanNode>)> {
+        self.owners.get(&accumulator).map(|owner| (owner.plan, owner.node))
+    }
+
+    /// What a stage ran, or nothing for RDD code and for tasks that updated no SQL metric.
+    pub fn stage_plan(&self, stage: &Stage) -> Option<StagePlan<'a>> {
+        let owners = stage.accumulators.iter().filter_map(|(id, _)| self.owners.get(id));
+        let Owner { plan, node: root, .. } = *owners.max_by_key(|owner| (!is_wrapper(owner.node), owner.height))?;
+        let writes = |metric| root.metric_id(metric).is_some_and(|id| stage.accumulator(id).is_some());
+        let writes_root = is_exchange(root) && (writes(Metric::DataSize) || writes(Metric::RecordsWritten));
+        let mut descent = Descent { stage, seen: FxHashSet::default(), nodes: Vec::new() };
+        descent.visit(root, writes_root);
+        Some(StagePlan { plan, root, writes_root, nodes: descent.nodes })
+    }
+
+    /// The steps of a stage in the order that rows pass them: SQL operators, or else RDD operations.
+    /// Steps that only pass rows on are left out, and so are table names and paths.
+    pub fn operators(&self, stage: &'a Stage) -> Vec<&'a str> {
+        const PLUMBING: [&str; 7] =
+            ["Project", "Filter", "ColumnarToRow", "AQEShuffleRead", "CustomShuffleReader", "WholeStageCodegen", ""];
+        let mut names: Vec<&str> = match self.stage_plan(stage) {
+            Some(plan) => plan.nodes.iter().map(|node| node.operator()).collect(),
+            None => {
+                let scopes = self.observed.rdds_of(stage).filter_map(|rdd| rdd.scope.as_deref());
+                scopes.filter_map(|scope| scope.split([' ', '(', '\n']).next()).collect()
+            }
+        };
+        names.retain(|name| !PLUMBING.contains(name));
+        names.dedup();
+        names
+    }
+}
+
+struct Descent<'a, 's> {
+    stage: &'s Stage,
+    /// Shared subtrees are entered once, which keeps the walk as small as the plan.
+    seen: FxHashSet<*const PlanNode>,
+    nodes: Vec<&'a Arc<PlanNode>>,
+}
+
+impl<'a> Descent<'a, '_> {
+    fn visit(&mut self, node: &'a Arc<PlanNode>, is_written: bool) {
+        let is_input = is_exchange(node) && !is_written;
+        if !is_input && self.seen.insert(Arc::as_ptr(node)) {
+            let may_not_run = matches!(node.operator(), "Union" | "InMemoryTableScan");
+            for child in &node.children {
+                let is_subquery = child.operator().contains("Subquery");
+                if !is_subquery && (!may_not_run || self.ran(child)) {
+                    self.visit(child, false);
+                }
+            }
+        }
+        if !is_wrapper(node) {
+            self.nodes.push(node);
+        }
+    }
+
+    /// Whether the stage updated a metric of the nearest nodes that have any.
+    fn ran(&self, node: &PlanNode) -> bool {
+        node.metrics.iter().any(|metric| self.stage.accumulator(metric.id).is_some())
+            || (node.metrics.is_empty() || !is_exchange(node)) && node.children.iter().any(|child| self.ran(child))
+    }
+}
