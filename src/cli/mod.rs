@@ -2,6 +2,7 @@
 
 mod conf;
 mod console;
+mod inspect;
 mod layout;
 
 use std::process::ExitCode;
@@ -25,6 +26,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show what really happened to memory in an event log
+    Inspect(inspect::Args),
     /// Show where an executor's memory goes under some settings, or find settings that fit a node
     Layout(layout::LayoutArgs),
 }
@@ -38,6 +41,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command, console: Console) -> Result<()> {
     match command {
+        Command::Inspect(args) => inspect::run(&args, console),
         Command::Layout(args) => layout::run(&args, console),
     }
 }

@@ -113,7 +113,9 @@ impl Unpacker {
     fn send(&self, text: Vec<u8>) -> Result<()> {
         let is_huge = text.len() > 32 * RUN_BYTES;
         let mut sent = match self.sender.try_send(Run::Text(text)) {
-            Err(TrySendError::Full(Run::Text(text))) => self.sender.send(Run::Parsed(events::parse_lines(&text)?)).is_ok(),
+            Err(TrySendError::Full(Run::Text(text))) => {
+                self.sender.send(Run::Parsed(events::parse_lines(&text)?)).is_ok()
+            }
             other => other.is_ok(),
         };
         if is_huge {

@@ -51,7 +51,11 @@ pub fn parse_lines(text: &[u8]) -> Result<Vec<Event>> {
     let mut start = 0;
     let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
     let lines = ends.map(|end| &text[std::mem::replace(&mut start, end + 1)..end]);
-    lines.map(|line| line.trim_start_matches('\u{feff}').trim_ascii()).filter(|line| !line.is_empty()).map(parse).collect()
+    lines
+        .map(|line| line.trim_start_matches('\u{feff}').trim_ascii())
+        .filter(|line| !line.is_empty())
+        .map(parse)
+        .collect()
 }
 
 fn parse(line: &str) -> Result<Event> {

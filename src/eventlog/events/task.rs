@@ -220,7 +220,7 @@ impl<'de> Visitor<'de> for Accumulables {
 
 /// Declares a group of counts, each under its name in the log and zero if missing.
 macro_rules! counts {
-    ($visibility:vis $name:ident { $($field:ident: $key:literal,)* }) => {
+    ($visibility:vis $name:ident { $($field:ident: $key:literal),* $(,)? }) => {
         #[derive(Clone, Copy, Default, Deserialize)]
         #[serde(default)]
         $visibility struct $name {
@@ -248,9 +248,13 @@ counts!(ShuffleRead {
     local: "Local Bytes Read",
     records: "Total Records Read",
 });
-counts!(ShuffleWrite { bytes: "Shuffle Bytes Written", time: "Shuffle Write Time", records: "Shuffle Records Written", });
-counts!(Input { bytes: "Bytes Read", records: "Records Read", });
-counts!(Output { bytes: "Bytes Written", records: "Records Written", });
+counts!(ShuffleWrite {
+    bytes: "Shuffle Bytes Written",
+    time: "Shuffle Write Time",
+    records: "Shuffle Records Written",
+});
+counts!(Input { bytes: "Bytes Read", records: "Records Read" });
+counts!(Output { bytes: "Bytes Written", records: "Records Written" });
 
 impl From<ExecutorMetrics> for Peaks {
     fn from(metrics: ExecutorMetrics) -> Self {

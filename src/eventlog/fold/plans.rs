@@ -22,7 +22,8 @@ const RECENT_VERSIONS: usize = 4;
 /// Bytes kept of a node's description or of a line about it. Longer ones are lists of literals or files.
 const LONGEST_TEXT: usize = 64 << 10;
 /// Labels in `physicalPlanDescription` that say nothing about columns.
-const UNUSED_LABELS: [&str; 6] = ["Location", "PushedFilters", "PartitionFilters", "DataFilters", "Batched", "Required"];
+const UNUSED_LABELS: [&str; 6] =
+    ["Location", "PushedFilters", "PartitionFilters", "DataFilters", "Batched", "Required"];
 
 #[derive(Default)]
 pub struct Plans {
@@ -99,7 +100,10 @@ fn plan(event: PlanEvent, previous: Option<&Plan>, names: &mut Names) -> Option<
     let earlier: FxHashSet<_> = previous.iter().flat_map(|plan| &plan.explained).collect();
     let text = event.physical_plan_description.unwrap_or_default();
     let entries = text.split("\n\n").filter_map(explained).map(Arc::new);
-    Some(Plan { root, explained: entries.map(|entry| earlier.get(&entry).map_or(entry, |&same| same.clone())).collect() })
+    Some(Plan {
+        root,
+        explained: entries.map(|entry| earlier.get(&entry).map_or(entry, |&same| same.clone())).collect(),
+    })
 }
 
 fn share(node: Node, known: &mut FxHashSet<Shallow>, names: &mut Names) -> Arc<PlanNode> {

@@ -48,7 +48,8 @@ pub fn unpack(mut stream: Stream<'_>) -> io::Result<(Content, Stream<'_>)> {
 pub fn is_packed_or_events(stream: Stream<'_>) -> bool {
     let mut head = Vec::new();
     stream.take(HEAD_BYTES).read_to_end(&mut head).is_ok()
-        && (decoder(&head).is_some() || matches!(content(&head, false), Content::Events | Content::Zip | Content::Known(..)))
+        && (decoder(&head).is_some()
+            || matches!(content(&head, false), Content::Events | Content::Zip | Content::Known(..)))
 }
 
 type Decoder = for<'a> fn(Stream<'a>) -> io::Result<Stream<'a>>;
@@ -83,7 +84,9 @@ fn content(head: &[u8], is_cut: bool) -> Content {
         [0xfd, b'7', b'z', b'X', b'Z', ..] => Content::Known("compressed with xz", UNPACK),
         [0x04, 0x22, 0x4d, 0x18, ..] => Content::Known("in the format of the lz4 tool, not Spark's", UNPACK),
         _ if text.split(|byte| *byte == b'\n').any(is_event) => Content::Events,
-        _ if has(head, b"\"\0E\0v\0e\0n\0t\0\"") => Content::Known("UTF-16 text", "save it as UTF-8, as Spark wrote it"),
+        _ if has(head, b"\"\0E\0v\0e\0n\0t\0\"") => {
+            Content::Known("UTF-16 text", "save it as UTF-8, as Spark wrote it")
+        }
         _ if matches!(text.trim_ascii_start(), [b'{' | b'[', ..]) && has(text, br#""Event""#) => {
             Content::Known("reformatted JSON", "a log has one event on each line; use the file as Spark wrote it")
         }

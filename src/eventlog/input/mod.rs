@@ -86,7 +86,9 @@ fn open(path: &Path) -> Result<Stream<'static>> {
 }
 
 fn entries(folder: &Path) -> Result<Vec<String>> {
-    let list = || -> io::Result<_> { fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect() };
+    let list = || -> io::Result<_> {
+        fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    };
     let mut names: Vec<String> = list().map_err(|cause| Error::unreadable(folder, &cause))?;
     names.retain(|name| !names::is_hidden(name));
     Ok(names)

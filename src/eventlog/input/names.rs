@@ -63,8 +63,10 @@ pub fn is_named_as_log(name: &str) -> bool {
 
 pub fn refuse_compacted(name: &str) -> Result<()> {
     if name.ends_with(".compact") {
-        return Err(Error::input(format!("{name} was compacted by the history server, which drops finished jobs' tasks"))
-            .help("leave spark.history.fs.eventLog.rolling.maxFilesToRetain unset to keep logs whole".to_owned()));
+        return Err(Error::input(format!(
+            "{name} was compacted by the history server, which drops finished jobs' tasks"
+        ))
+        .help("leave spark.history.fs.eventLog.rolling.maxFilesToRetain unset to keep logs whole".to_owned()));
     }
     Ok(())
 }

@@ -218,7 +218,8 @@ impl Observed {
             warnings.push(format!("the log is incomplete: {cause}; figures cover what it holds"));
         }
         if self.app.start.is_none() {
-            warnings.push("the log lacks the start of the application; if it has several parts, pass their folder".into());
+            warnings
+                .push("the log lacks the start of the application; if it has several parts, pass their folder".into());
         }
         if unreadable_lines > 0 {
             warnings.push(format!("lines skipped because they are not valid events: {unreadable_lines}"));
@@ -227,7 +228,8 @@ impl Observed {
             warnings.push("the log holds no Spark settings".into());
         }
         if other_attempts > 0 {
-            warnings.push(format!("the zip holds {} attempts of the application; this is the last", other_attempts + 1));
+            warnings
+                .push(format!("the zip holds {} attempts of the application; this is the last", other_attempts + 1));
         }
         warnings
     }

@@ -58,7 +58,12 @@ impl<'a> PlanIndex<'a> {
         index
     }
 
-    fn add(&mut self, plan: &'a Plan, node: &'a Arc<PlanNode>, heights: &mut FxHashMap<*const PlanNode, usize>) -> usize {
+    fn add(
+        &mut self,
+        plan: &'a Plan,
+        node: &'a Arc<PlanNode>,
+        heights: &mut FxHashMap<*const PlanNode, usize>,
+    ) -> usize {
         if let Some(&height) = heights.get(&Arc::as_ptr(node)) {
             return height;
         }

@@ -67,7 +67,10 @@ impl Observed {
         let knows_cache = self.logs_blocks || !self.rdds.values().any(|rdd| rdd.level.is_cached());
         let resident = self.blocks.iter().filter(|block| block.in_memory);
         let mut totals = Totals {
-            failed_jobs: count(&self.jobs, |job| matches!(&job.result, JobResult::Failed(why) if why.kind.is_failure())),
+            failed_jobs: count(
+                &self.jobs,
+                |job| matches!(&job.result, JobResult::Failed(why) if why.kind.is_failure()),
+            ),
             executors_added: count(&self.executors, |executor| executor.cores.is_some()),
             lost_executors: count(&self.executors, |executor| {
                 executor.removed.as_ref().is_some_and(|removal| removal.kind.is_failure())
