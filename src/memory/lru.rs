@@ -5,6 +5,8 @@
 //!  [ a0  a1  a2  a3 ] [ b0 ] [ a4  a5  a6 ]        the two ends of a run point at each other
 //! ```
 
+use std::hint::select_unpredictable as select;
+
 use super::{BlockId, MemoryMode, StoredBlock};
 use crate::units::Bytes;
 
@@ -101,7 +103,7 @@ impl Lru {
     fn link(&mut self, slot: Slot) {
         let anchor = self[slot].stored.mode as Slot;
         let newest = self[anchor].older;
-        let first = if self[newest].group == self[slot].group { self[newest].far_end } else { slot };
+        let first = select(self[newest].group == self[slot].group, self[newest].far_end, slot);
         self.join(newest, slot);
         self.join(slot, anchor);
         self.mark_run(first, slot);
@@ -110,15 +112,15 @@ impl Lru {
     #[inline]
     fn unlink(&mut self, slot: Slot) {
         let Node { group, older, newer, far_end, .. } = self[slot];
-        let (before, behind) = (self[older].group, self[newer].group);
-        match (before == group, behind == group) {
-            (true, true) => {}
-            (true, false) => self.mark_run(far_end, older),
-            (false, true) => self.mark_run(newer, far_end),
-            // The block was all that parted two runs of one group.
-            (false, false) if before == behind => self.mark_run(self[older].far_end, self[newer].far_end),
-            (false, false) => {}
-        }
+        let (before, behind) = (&self[older], &self[newer]);
+        let (is_first, is_last) = (before.group != group, behind.group != group);
+        // A run that loses an end gets a new one. A lone block may have been all that parted two runs.
+        let shortened = select(is_first, (newer, far_end), (far_end, older));
+        let merged = (before.far_end, behind.far_end);
+        let merges = is_first & (before.group == behind.group);
+        // Where no run changes, the marks go harmlessly to the departing node.
+        let (first, last) = select(is_first != is_last, shortened, select(merges, merged, (slot, slot)));
+        self.mark_run(first, last);
         self.join(older, newer);
     }
 

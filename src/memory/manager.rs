@@ -125,10 +125,12 @@ impl MemoryManager {
         self.active_tasks[mode] += u32::from(entering);
         self.notified |= entering;
 
-        let pools = &mut self.pools[mode];
-        let share = Share::new(holding.execution[mode], largest_pool, pools.execution_pool, self.active_tasks[mode]);
-        let offer = bytes.min(share.cap.saturating_sub(share.held)).min(pools.execution_free());
-        if offer < bytes && share.held + offer < share.floor {
+        let (pools, held) = (&mut self.pools[mode], holding.execution[mode]);
+        let tasks = u64::from(self.active_tasks[mode]);
+        let offer = bytes.min((largest_pool / tasks).saturating_sub(held)).min(pools.execution_free());
+        // The same as `held + offer < pool / 2N`, without a second division.
+        let below_floor = (held + offer + Bytes(1)) * (2 * tasks) <= pools.execution_pool;
+        if below_floor & (offer < bytes) {
             return Grant::Wait;
         }
         holding.execution[mode] += offer;
@@ -164,12 +166,9 @@ impl MemoryManager {
     pub fn share(&self, task: TaskId, mode: MemoryMode) -> Share {
         let counted = self.holdings.get(task).is_some_and(|holding| holding.active[mode]);
         let active_tasks = self.active_tasks[mode] + u32::from(!counted);
-        Share::new(
-            self.held(task, mode),
-            self.largest_execution_pool(mode),
-            self.pools[mode].execution_pool,
-            active_tasks,
-        )
+        let cap = self.largest_execution_pool(mode) / u64::from(active_tasks);
+        let floor = self.pools[mode].execution_pool / (2 * u64::from(active_tasks));
+        Share { held: self.held(task, mode), cap, floor, active_tasks }
     }
 
     /// `maybeGrowExecutionPool`: takes free storage memory, then evicts what storage has borrowed.
@@ -188,14 +187,6 @@ impl MemoryManager {
     fn largest_execution_pool(&self, mode: MemoryMode) -> Bytes {
         let pools = &self.pools[mode];
         if self.borrows() { pools.total() - pools.storage_used.min(self.protected[mode]) } else { pools.execution_pool }
-    }
-}
-
-impl Share {
-    #[inline]
-    fn new(held: Bytes, largest_pool: Bytes, pool: Bytes, active_tasks: u32) -> Self {
-        let tasks = u64::from(active_tasks);
-        Self { held, cap: largest_pool / tasks, floor: pool / (2 * tasks), active_tasks }
     }
 }
 
@@ -341,9 +332,6 @@ impl MemoryManager {
 
     #[inline]
     fn evict(&mut self, mode: MemoryMode, need: Bytes, room_for: Option<BlockId>) -> Bytes {
-        if need.is_zero() {
-            return Bytes::ZERO;
-        }
         let freed = self.store.evict(mode, need, room_for);
         self.pools[mode].storage_used -= freed;
         freed

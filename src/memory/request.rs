@@ -120,6 +120,7 @@ impl Request {
 pub(super) fn choose_victim(candidates: &[Candidate], shortfall: Bytes) -> Option<usize> {
     (0..candidates.len()).min_by_key(|&at| {
         let Candidate { consumer, rank } = candidates[at];
-        (rank < shortfall, rank.0.abs_diff(shortfall.0), consumer)
+        // One number compares without branches: too small, then the distance, then the consumer.
+        u128::from(rank < shortfall) << 96 | u128::from(rank.0.abs_diff(shortfall.0)) << 32 | u128::from(consumer.0)
     })
 }

@@ -12,18 +12,22 @@ use crate::units::Bytes;
 pub(super) struct BlockStore {
     lru: Lru,
     slots: FxHashMap<BlockId, Slot>,
-    /// By RDD, or `None` for broadcasts.
-    groups: FxHashMap<Option<u32>, Group>,
+    /// By `group_key`.
+    groups: FxHashMap<u64, Group>,
     /// Bytes in unlocked blocks, in all and by group. With these, a refusal needs no walk of the list.
     unlocked: PerMode<Bytes>,
     unlocked_by_group: Vec<PerMode<Bytes>>,
     pub evicted: Vec<StoredBlock>,
 }
 
-fn rdd_of(block: BlockId) -> Option<u32> {
+/// The key of all broadcasts, which no RDD has.
+const BROADCASTS: u64 = u64::MAX;
+
+#[inline]
+fn group_key(block: BlockId) -> u64 {
     match block {
-        BlockId::Rdd { rdd, .. } => Some(rdd),
-        BlockId::Broadcast(_) => None,
+        BlockId::Rdd { rdd, .. } => u64::from(rdd),
+        BlockId::Broadcast(_) => BROADCASTS,
     }
 }
 
@@ -36,10 +40,8 @@ impl BlockStore {
     /// Adds a block that is not in the store.
     #[inline]
     pub fn insert(&mut self, stored: StoredBlock) {
-        let group = *self.groups.entry(rdd_of(stored.block)).or_insert_with(|| {
-            self.unlocked_by_group.push(PerMode::default());
-            self.unlocked_by_group.len() as Group - 1
-        });
+        let key = group_key(stored.block);
+        let group = self.groups.get(&key).copied().unwrap_or_else(|| self.add_group(key));
         let slot = self.lru.push(stored, group);
         self.slots.insert(stored.block, slot);
         self.recount(slot, |total, size| total + size);
@@ -83,12 +85,19 @@ impl BlockStore {
 
     /// `evictBlocksToFreeSpace`: drops the least recently used blocks until they cover `need`, or none if
     /// they cannot. Locked blocks stay, as do those of the RDD that the room is for. Gives the bytes freed.
+    #[inline]
     pub fn evict(&mut self, mode: MemoryMode, need: Bytes, room_for: Option<BlockId>) -> Bytes {
-        let spared = room_for.and_then(rdd_of).and_then(|rdd| self.groups.get(&Some(rdd)).copied());
-        let spared_bytes = spared.map_or(Bytes::ZERO, |group| self.unlocked_by_group[group as usize][mode]);
-        if self.unlocked[mode] - spared_bytes < need {
+        // One test for the two commonest answers: nothing is needed, or it cannot be had.
+        if need.is_zero() | (self.unlocked[mode] < need) {
             return Bytes::ZERO;
         }
+        let spared =
+            room_for.map(group_key).filter(|&key| key != BROADCASTS).and_then(|rdd| self.groups.get(&rdd).copied());
+        let spared_bytes = spared.map_or(Bytes::ZERO, |group| self.unlocked_by_group[group as usize][mode]);
+        if self.unlocked[mode] - spared_bytes < need { Bytes::ZERO } else { self.drop_oldest(mode, need, spared) }
+    }
+
+    fn drop_oldest(&mut self, mode: MemoryMode, need: Bytes, spared: Option<Group>) -> Bytes {
         let mut freed = Bytes::ZERO;
         let mut next = self.lru.oldest(mode, spared);
         while freed < need {
@@ -106,6 +115,14 @@ impl BlockStore {
     pub fn blocks(&self) -> impl Iterator<Item = StoredBlock> {
         let in_order = |mode| std::iter::successors(self.lru.oldest(mode, None), |&slot| self.lru.after(slot, None));
         MemoryMode::ALL.into_iter().flat_map(in_order).map(|slot| self.lru[slot].stored)
+    }
+
+    #[cold]
+    fn add_group(&mut self, key: u64) -> Group {
+        let group = self.unlocked_by_group.len() as Group;
+        self.unlocked_by_group.push(PerMode::default());
+        self.groups.insert(key, group);
+        group
     }
 
     /// Applies `change` to both totals of unlocked bytes that the block belongs to.
