@@ -68,6 +68,8 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub const EVERY: [Self; 5] = [Self::All, Self::Nothing, Self::Own, Self::Others, Self::Step];
+
     pub fn name(self) -> &'static str {
         ["all", "none", "self", "others", "step"][self as usize]
     }
@@ -189,8 +191,7 @@ fn block(name: &str) -> Result<BlockId, String> {
 fn consumer(name: &str) -> Result<Consumer, String> {
     let wrong = || format!("{name:?} is not a consumer such as all_0 or step_1");
     let (kind, digits) = name.split_once('_').ok_or_else(wrong)?;
-    let kinds = [Kind::All, Kind::Nothing, Kind::Own, Kind::Others, Kind::Step];
-    let kind = kinds.into_iter().find(|known| known.name() == kind).ok_or_else(wrong)?;
+    let kind = Kind::EVERY.into_iter().find(|known| known.name() == kind).ok_or_else(wrong)?;
     Ok(Consumer { kind, number: number(digits, name)? })
 }
 

@@ -31,7 +31,8 @@ pub struct Player {
     pub manager: MemoryManager,
     pub spills: Vec<Spill>,
     lanes: Vec<Lane>,
-    spill_step: Bytes,
+    /// The most that each kind of consumer frees: for another's request, and for its own.
+    spill_limits: [[Bytes; 2]; Kind::EVERY.len()],
     waiter: Option<Waiter>,
 }
 
@@ -59,7 +60,13 @@ impl Player {
             manager: MemoryManager::new(trace.regions),
             spills: Vec::new(),
             lanes: (0..trace.lanes).map(lane).collect(),
-            spill_step: trace.spill_step,
+            spill_limits: Kind::EVERY.map(|kind| match kind {
+                Kind::All => [Bytes::MAX; 2],
+                Kind::Nothing => [Bytes::ZERO; 2],
+                Kind::Own => [Bytes::ZERO, Bytes::MAX],
+                Kind::Others => [Bytes::MAX, Bytes::ZERO],
+                Kind::Step => [trace.spill_step; 2],
+            }),
             waiter: None,
         }
     }
@@ -127,17 +134,14 @@ impl Player {
         let Lane { memory, scripts, .. } = &mut self.lanes[lane as usize];
         loop {
             let (victim, asked) = match memory.advance(&mut self.manager, request) {
-                Step::Done(Bytes::ZERO) if is_page => return Reply::OutOfMemory,
+                Step::Done(bytes) if is_page & bytes.is_zero() => return Reply::OutOfMemory,
                 Step::Done(bytes) => return Reply::Bytes(bytes),
                 Step::Wait => return self.park(Waiter::Request { lane, request: Box::new(request.clone()), is_page }),
                 Step::Spill { victim, shortfall } => (victim, shortfall),
             };
             let consumer = scripts[victim.index()];
-            let freed = match (consumer.kind, victim == request.consumer()) {
-                (Kind::All, _) | (Kind::Own, true) | (Kind::Others, false) => memory.used(victim),
-                (Kind::Nothing, _) | (Kind::Own, false) | (Kind::Others, true) => Bytes::ZERO,
-                (Kind::Step, _) => memory.used(victim).min(self.spill_step),
-            };
+            let limit = self.spill_limits[consumer.kind as usize][usize::from(victim == request.consumer())];
+            let freed = memory.used(victim).min(limit);
             if !freed.is_zero() {
                 memory.free(&mut self.manager, victim, freed);
             }

@@ -38,6 +38,11 @@ fn the_unified_manager_agrees_with_spark_on_and_off_the_heap() {
 }
 
 #[test]
+fn consumers_spill_in_the_order_of_spark_2() {
+    assert_agrees_with_spark("unified-spark-2.csv.gz");
+}
+
+#[test]
 fn the_legacy_manager_agrees_with_spark() {
     assert_agrees_with_spark("static.csv.gz");
 }
