@@ -6,13 +6,18 @@ pub mod cli;
 mod error;
 pub mod eventlog;
 pub mod files;
+mod fitted;
 
 pub mod layout;
+mod limits;
 
 pub mod memory;
+pub mod outcome;
+mod random;
 
 pub mod report;
 
+pub mod scenario;
 pub mod settings;
 pub mod sources;
 

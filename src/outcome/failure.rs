@@ -1,0 +1,113 @@
+//! Deaths that a run predicts, and risks that it cannot rule out.
+
+use serde::Serialize;
+
+use super::Shortage;
+use crate::{Bytes, Time};
+
+/// What a task or an executor died of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    /// `SparkOutOfMemoryError`: an operator that cannot spill was refused. Only the task fails.
+    UnableToAcquireMemory,
+    /// `java.lang.OutOfMemoryError: Java heap space`. The executor ends with exit code 52.
+    JavaHeapSpace,
+    /// YARN or Kubernetes killed the container, which ends with exit code 137.
+    ContainerKilled,
+    /// A Python worker passed its share of `spark.executor.pyspark.memory`. Only the task fails.
+    PythonMemoryError,
+    /// "No space left on device".
+    NoSpaceLeft,
+    /// A relation is past what `BroadcastExchangeExec` allows. The job fails on the driver.
+    BroadcastTooLarge,
+    /// The scenario took the executor away.
+    ExecutorRemoved,
+    /// Map output was lost with its executor.
+    FetchFailed,
+}
+
+/// One kind of failure in one stage, as it first happened.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Failure {
+    /// What it was.
+    pub kind: FailureKind,
+    /// An index into the estimate's stages; none if the executor was idle.
+    pub stage: Option<usize>,
+    /// The executor's number.
+    pub executor: u32,
+    /// When.
+    #[serde(rename = "at_seconds")]
+    pub at: Time,
+    /// How many times it happened.
+    pub count: u64,
+    /// Whether it ended the application.
+    pub fatal: bool,
+    /// The size that was passed: the cap, heap, container, worker's limit or disk.
+    pub limit: Bytes,
+    /// Who held what, largest first.
+    pub holders: Vec<(Holder, Bytes)>,
+    /// The refused request, if there was one.
+    pub shortage: Option<Shortage>,
+}
+
+/// A user of heap, container or disk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Holder {
+    /// Spark's own objects.
+    Baseline,
+    /// Cached blocks and broadcasts.
+    Storage,
+    /// Sorters, maps and collections.
+    Execution,
+    /// The application's own objects.
+    UserObjects,
+    /// The buffers of open spill files.
+    SpillReaders,
+    /// The buffers of shuffle and output files.
+    FileWriters,
+    /// The rows or aggregate of one key.
+    KeyBuffers,
+    /// The whole heap.
+    Heap,
+    /// Spark's off-heap pools.
+    OffHeap,
+    /// The JVM's own memory, and native libraries'.
+    Native,
+    /// Direct buffers of shuffle fetches and spill readers.
+    DirectBuffers,
+    /// Python workers.
+    PythonWorkers,
+    /// Spill files.
+    SpillFiles,
+    /// Map output.
+    ShuffleFiles,
+    /// Cached blocks on disk.
+    DiskBlocks,
+}
+
+/// Which room is in doubt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RiskKind {
+    /// The heap outside Spark's pools.
+    Heap,
+    /// The container outside the heap.
+    Overhead,
+}
+
+/// Settings that leave less room than a real run has shown to be enough. The job may still pass.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Risk {
+    /// Which room.
+    pub kind: RiskKind,
+    /// The stage that falls shortest, as an index into the estimate's stages.
+    pub stage: Option<usize>,
+    /// What these settings leave.
+    pub room: Bytes,
+    /// The least that is known to be enough.
+    pub proven: Bytes,
+    /// The risk in a sentence, with the metrics that would settle it.
+    pub message: String,
+}

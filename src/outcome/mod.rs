@@ -1,0 +1,219 @@
+//! What a simulation produced, as plain data.
+
+mod failure;
+mod recording;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+pub use failure::{Failure, FailureKind, Holder, Risk, RiskKind};
+pub use recording::{Demand, EvictionRecord, Recording, Sample, SpillRecord, TaskEnd, TaskRecord};
+
+use crate::{Bytes, Time, layout::Layout, settings::Settings};
+
+/// The answer to a what-if: the median replica, and how far the others differ from it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Estimate {
+    /// The median replica's figures.
+    #[serde(flatten)]
+    pub totals: Totals,
+    /// Where the settings leave less room than a real run has shown to be enough.
+    pub risks: Vec<Risk>,
+    /// The extremes over all replicas.
+    pub range: Range,
+    /// The median replica's failures: the first of each kind in each stage, in order of time.
+    pub failures: Vec<Failure>,
+    /// The median replica's stages, in the scenario's order, each summed over its repeats.
+    pub stages: Vec<StageOutcome>,
+    /// The memory of each executor.
+    pub layout: Layout,
+    /// The settings in force.
+    #[serde(skip)]
+    pub settings: Settings,
+}
+
+/// How an application ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// Every job ends, perhaps after retries.
+    #[default]
+    Succeeded,
+    /// A job is aborted.
+    Failed,
+}
+
+/// The figures of one run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Totals {
+    /// How it ends.
+    pub outcome: Verdict,
+    /// Task attempts.
+    pub tasks: u64,
+    /// Attempts that failed.
+    pub failed_tasks: u64,
+    /// Executors that died or were taken away, but not those given back.
+    pub lost_executors: u64,
+    /// Spark's Memory Bytes Spilled.
+    pub memory_bytes_spilled: Bytes,
+    /// Spark's Disk Bytes Spilled.
+    pub disk_bytes_spilled: Bytes,
+    /// Cached bytes in memory at the end, as the Storage tab shows them.
+    pub cached_memory_bytes: Bytes,
+    /// Cached bytes on disk at the end.
+    pub cached_disk_bytes: Bytes,
+    /// Cached blocks evicted; broadcasts do not count.
+    pub evicted_blocks: u64,
+    /// Cached blocks that had to be computed again.
+    pub recomputed_blocks: u64,
+    /// From the first job's start to the last job's end.
+    #[serde(rename = "duration_seconds")]
+    pub duration: Time,
+    /// Collector time across all tasks.
+    #[serde(rename = "gc_seconds")]
+    pub gc_time: Time,
+    /// Time across all tasks spent waiting for memory.
+    #[serde(rename = "wait_seconds")]
+    pub wait_time: Time,
+    /// The most executors alive at once.
+    pub peak_executors: u64,
+    /// The most live data on any executor's heap.
+    pub peak_heap_bytes: Bytes,
+    /// The most resident memory in any container.
+    pub peak_container_bytes: Bytes,
+    /// The most local disk that any executor's spills, shuffles and blocks take.
+    pub peak_local_disk_bytes: Bytes,
+    /// What it costs.
+    #[serde(flatten)]
+    pub cost: Cost,
+}
+
+/// What the executors of one run cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Cost {
+    /// Container memory, before YARN's rounding, times the time that it is held.
+    pub gib_hours: f64,
+    /// Cores times the time that they are held.
+    pub core_hours: f64,
+    /// The part of that in which no task ran.
+    pub idle_core_hours: f64,
+    /// The nodes that the most executors fill, if a node is stated.
+    pub nodes: Option<u64>,
+    /// Their price for the time that they are held, if that is stated.
+    pub money: Option<f64>,
+}
+
+/// The least and the greatest of a figure.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Extremes<T> {
+    /// In the best replica.
+    pub min: T,
+    /// In the worst.
+    pub max: T,
+}
+
+/// How replicas differ. Real tasks race for memory, so runs with the same settings do too.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Range {
+    /// How many were run; one if no race could matter.
+    pub replicas: u32,
+    /// How many of them failed.
+    pub failed_replicas: u32,
+    /// Of [`Totals::failed_tasks`].
+    pub failed_tasks: Extremes<u64>,
+    /// Of [`Totals::memory_bytes_spilled`].
+    pub memory_bytes_spilled: Extremes<Bytes>,
+    /// Of [`Totals::disk_bytes_spilled`].
+    pub disk_bytes_spilled: Extremes<Bytes>,
+    /// Of [`Totals::cached_memory_bytes`].
+    pub cached_memory_bytes: Extremes<Bytes>,
+    /// Of [`Totals::evicted_blocks`].
+    pub evicted_blocks: Extremes<u64>,
+    /// Of [`Totals::duration`].
+    #[serde(rename = "duration_seconds")]
+    pub duration: Extremes<Time>,
+}
+
+/// The figures of one stage.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct StageOutcome {
+    /// Its name in the scenario.
+    #[serde(serialize_with = "as_text")]
+    pub name: Arc<str>,
+    /// Whether it has operators that the model cannot see into, so that no spill here proves nothing.
+    pub unmodelled: bool,
+    /// Task attempts.
+    pub tasks: u64,
+    /// Attempts that failed.
+    pub failed_tasks: u64,
+    /// Attempts that spilled.
+    pub spilling_tasks: u64,
+    /// How many times they did.
+    pub spills: u64,
+    /// Spark's Memory Bytes Spilled.
+    pub memory_bytes_spilled: Bytes,
+    /// Spark's Disk Bytes Spilled.
+    pub disk_bytes_spilled: Bytes,
+    /// Cached blocks that its tasks evicted.
+    pub evicted_blocks: u64,
+    /// Their size.
+    pub evicted_bytes: Bytes,
+    /// Blocks that it computed but found no memory for.
+    pub refused_blocks: u64,
+    /// Cached blocks that it had to compute again.
+    pub recomputed_blocks: u64,
+    /// How many times a task waited for memory.
+    pub waits: u64,
+    /// The time across all tasks that they did.
+    #[serde(rename = "wait_seconds")]
+    pub wait_time: Time,
+    /// Collector time across all tasks.
+    #[serde(rename = "gc_seconds")]
+    pub gc_time: Time,
+    /// Time across all tasks.
+    #[serde(rename = "task_seconds")]
+    pub task_time: Time,
+    /// The longest task's time.
+    #[serde(rename = "longest_task_seconds")]
+    pub longest_task: Time,
+    /// When it was first submitted.
+    #[serde(rename = "start_seconds")]
+    pub start: Time,
+    /// From its submission to its end.
+    #[serde(rename = "duration_seconds")]
+    pub duration: Time,
+    /// The most execution memory that one task held.
+    pub peak_task_bytes: Bytes,
+    /// The least heap that Spark's pools left free while one of its tasks ran.
+    pub least_heap_room: Option<Bytes>,
+    /// The most tasks that shared an executor when one of its own started.
+    pub most_tasks_at_once: u32,
+    /// The share of its largest input that the heaviest key holds, after salting; 0 without one.
+    pub hot_key_share: f64,
+    /// Why its largest spill happened.
+    pub worst_spill: Option<Shortage>,
+}
+
+/// Why a request for execution memory fell short.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Shortage {
+    /// The operator that asked, such as "sort".
+    pub operator: &'static str,
+    /// What it asked for.
+    pub asked: Bytes,
+    /// What its task held.
+    pub held: Bytes,
+    /// The task's 1/N cap.
+    pub cap: Bytes,
+    /// That N: the tasks that held execution memory.
+    pub active_tasks: u32,
+    /// What the other tasks held.
+    pub held_by_others: Bytes,
+    /// What cached blocks and broadcasts held.
+    pub storage: Bytes,
+}
+
+fn as_text<S: serde::Serializer>(name: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(name)
+}

@@ -1,0 +1,211 @@
+//! A scenario compiled: names are indices, implied stages are explicit, and repeats are unrolled.
+//! All the points of a sweep share one.
+
+use std::sync::Arc;
+
+use super::format::{Cluster, JoinKey, JoinType, Output, Partitioning, Partitions, Records, StorageLevel};
+use crate::{Bytes, Time, settings::Conf};
+
+/// An index into [`Application::data`].
+pub type DataId = usize;
+
+#[derive(Debug, Default)]
+pub struct Application {
+    pub data: Vec<Data>,
+    pub stages: Vec<Stage>,
+    pub jobs: Vec<Job>,
+    /// What runs, and in what order.
+    pub nodes: Vec<Node>,
+    /// The distinct sets of settings that jobs made for themselves.
+    pub job_confs: Vec<Conf>,
+    pub cluster: Cluster,
+}
+
+#[derive(Debug)]
+pub struct Job {
+    /// An index into [`Application::job_confs`].
+    pub conf: Option<usize>,
+    /// Numbers the FAIR scheduler's pools.
+    pub pool: usize,
+}
+
+/// One run of a stage, or a point that only orders others.
+#[derive(Debug, Default)]
+pub struct Node {
+    /// An index into [`Application::stages`].
+    pub stage: Option<usize>,
+    pub delay: Time,
+    pub parents: u32,
+    pub children: Vec<u32>,
+    /// The nodes whose map output it reads.
+    pub shuffles: Vec<u32>,
+    /// Cached datasets and broadcasts to drop when it ends.
+    pub drops: Vec<DataId>,
+}
+
+#[derive(Debug, Default)]
+pub struct Stage {
+    pub name: Arc<str>,
+    pub job: usize,
+    /// Its job and its index there in the file; none for an implied map stage.
+    pub declared: Option<(usize, usize)>,
+    pub steps: Vec<Step>,
+    pub write: Option<DataId>,
+    pub output: Option<Output>,
+    pub only_first: Option<u64>,
+    pub total_time: Option<Time>,
+    pub task_overhead: Time,
+    pub warm_up: Time,
+    pub time_spread: f64,
+    pub disk_factor: f64,
+    pub user_memory: Bytes,
+    pub python_memory: Bytes,
+    pub python_row_memory: f64,
+    pub unmodelled: bool,
+}
+
+/// A task's operators in postfix order: an input pushes a stream of rows, and a join pops two.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// This many tasks with no rows.
+    Tasks(u64),
+    Scan(DataId),
+    Read(DataId),
+    Map(Resize),
+    Sort {
+        radix: bool,
+    },
+    /// Buffers one key's rows at a time, for a window or for the right side of a sort-merge join.
+    Buffer {
+        window: bool,
+        keys: Option<f64>,
+    },
+    /// Takes all of a stream into a hashed relation.
+    Build(Relation),
+    /// Streams two inputs together. A hash join's build side is the lower on the stack.
+    Join {
+        kind: Option<JoinType>,
+        build_first: bool,
+        output: Resize,
+    },
+    /// Chains two inputs.
+    Union,
+    /// Uses a broadcast value, which is a hashed relation unless it is a plain variable.
+    Broadcast {
+        data: DataId,
+        relation: Option<Relation>,
+        output: Resize,
+    },
+    HashAggregate {
+        grouping: Grouping,
+        first_level: bool,
+    },
+    ObjectAggregate {
+        grouping: Grouping,
+        key_size: f64,
+        value_size: f64,
+    },
+    Collect {
+        kind: CollectionKind,
+        keys: Option<f64>,
+        object_size: Option<f64>,
+        object_sizes: Vec<f64>,
+    },
+}
+
+/// The rows that leave a step, where they differ from what it would give unasked.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Resize {
+    pub rows: Option<f64>,
+    pub row_size: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Relation {
+    pub key: JoinKey,
+    pub key_size: f64,
+    pub key_range: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Grouping {
+    pub keys: Option<f64>,
+    pub partial: Option<bool>,
+    pub row_size: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CollectionKind {
+    Group,
+    Combine,
+    Sort,
+}
+
+#[derive(Debug)]
+pub struct Data {
+    pub name: Arc<str>,
+    /// Both are known for a source; what is computed takes the missing ones from its steps.
+    pub stated: Resize,
+    pub size: Option<f64>,
+    pub shuffle_size: Option<f64>,
+    pub compression: Option<f64>,
+    pub keys: Option<f64>,
+    pub key_law: KeyLaw,
+    pub splits: Splits,
+    /// Relative sizes of the splits, repeated if there are more; even if empty.
+    pub split_weights: Vec<f64>,
+    pub partitions: Partitions,
+    pub partitioning: Partitioning,
+    pub adaptive: bool,
+    pub size_estimate: f64,
+    pub records: Records,
+    pub combine: bool,
+    pub object_size: Option<f64>,
+    pub cache: Option<Cache>,
+    pub broadcast_size: Option<f64>,
+    pub grows: bool,
+    /// How it is computed; empty for a source or for what a stage writes.
+    pub recipe: Vec<Step>,
+    /// The declared stage that writes it.
+    pub writer: Option<usize>,
+    pub compute_time: Option<Time>,
+    /// Whether computing it is timed apart from the stages that use it.
+    pub timed: bool,
+}
+
+/// Heavy keys, and a remainder that is spread over the partitions.
+#[derive(Debug, Default)]
+pub struct KeyLaw {
+    pub heavy: Vec<HeavyKey>,
+    /// The partition count that `weights` and the heavy keys' partitions were seen under.
+    pub reference: u64,
+    /// The remainder's relative size in each of those partitions; even if empty.
+    pub weights: Vec<f64>,
+    /// The deviation of those weights over their mean.
+    pub spread: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct HeavyKey {
+    pub share: f64,
+    /// Its hash, modulo the reference count, if that is known.
+    pub partition: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Splits {
+    Fixed(u64),
+    /// Files of this total size; if unknown, the dataset's compressed size.
+    Files {
+        size: Option<f64>,
+        files: Option<u64>,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Cache {
+    pub level: StorageLevel,
+    pub size: Option<f64>,
+    pub serialized_size: Option<f64>,
+    pub elements: Option<f64>,
+}
