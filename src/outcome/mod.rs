@@ -1,6 +1,7 @@
 //! What a simulation produced, as plain data.
 
 mod failure;
+mod fidelity;
 mod recording;
 
 use std::sync::Arc;
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 pub use failure::{Failure, FailureKind, Holder, Risk, RiskKind};
+pub use fidelity::{Fidelity, MissedStage};
 pub use recording::{Demand, EvictionRecord, Recording, Sample, SpillRecord, TaskEnd, TaskRecord};
 
 use crate::{Bytes, Time, layout::Layout, settings::Settings};
