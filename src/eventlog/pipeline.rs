@@ -4,7 +4,10 @@
 use std::{
     io::{self, Read},
     path::Path,
-    sync::mpsc::{self, Receiver, SyncSender, TrySendError},
+    sync::{
+        Mutex,
+        mpsc::{self, Receiver, SyncSender, TrySendError},
+    },
     thread::{self, Scope, ScopedJoinHandle},
 };
 
@@ -19,6 +22,7 @@ use crate::{Error, Result};
 
 /// Small enough to stay in the processor's cache between unpacking and parsing.
 const RUN_BYTES: usize = 128 << 10;
+const HUGE_RUN_BYTES: usize = 4 << 20;
 const RUNS_IN_FLIGHT: usize = 8;
 /// Room to parse a plan nested as deep as the limit allows.
 const STACK_BYTES: usize = 16 << 20;
@@ -28,11 +32,34 @@ enum Run {
     Parsed(Vec<Event>),
 }
 
+/// Buffers to use again, since fresh pages from the system cost as much as unpacking.
+#[derive(Default)]
+struct Spares(Mutex<Vec<Vec<u8>>>);
+
+impl Spares {
+    fn take(&self) -> Vec<u8> {
+        self.0.lock().ok().and_then(|mut spares| spares.pop()).unwrap_or_default()
+    }
+
+    /// Parses a run, and keeps its buffer.
+    fn parse(&self, mut text: Vec<u8>) -> Result<Vec<Event>> {
+        let events = events::parse_lines(&text);
+        text.clear();
+        if text.capacity() <= HUGE_RUN_BYTES
+            && let Ok(mut spares) = self.0.lock()
+        {
+            spares.push(text);
+        }
+        events
+    }
+}
+
 pub fn read(path: &Path) -> Result<Observed> {
     let (sender, receiver) = mpsc::sync_channel(RUNS_IN_FLIGHT);
+    let spares = &Spares::default();
     thread::scope(|scope| {
-        let folder = spawn(scope, || fold(receiver))?;
-        let unpacker = spawn(scope, || Unpacker { sender, unpacked: 0, cut_off: false }.run(path))?;
+        let folder = spawn(scope, || fold(receiver, spares))?;
+        let unpacker = spawn(scope, || Unpacker { sender, spares, unpacked: 0, cut_off: false }.run(path))?;
         let (notes, fold) = (join(unpacker), join(folder));
         // An error in folding stops the unpacker too, so it is the one to tell.
         Ok(fold?.finish(notes?))
@@ -51,11 +78,11 @@ fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-fn fold(runs: Receiver<Run>) -> Result<Fold> {
+fn fold(runs: Receiver<Run>, spares: &Spares) -> Result<Fold> {
     let mut fold = Fold::default();
     for run in runs {
         let events = match run {
-            Run::Text(text) => events::parse_lines(&text)?,
+            Run::Text(text) => spares.parse(text)?,
             Run::Parsed(events) => events,
         };
         fold.add_all(events)?;
@@ -63,13 +90,14 @@ fn fold(runs: Receiver<Run>) -> Result<Fold> {
     Ok(fold)
 }
 
-struct Unpacker {
+struct Unpacker<'a> {
+    spares: &'a Spares,
     sender: SyncSender<Run>,
     unpacked: u64,
     cut_off: bool,
 }
 
-impl Unpacker {
+impl Unpacker<'_> {
     fn run(mut self, path: &Path) -> Result<Notes> {
         let notes = input::each_part(path, &mut |part| self.unpack(part))?;
         Ok(Notes { cut_off: self.cut_off, ..notes })
@@ -83,7 +111,8 @@ impl Unpacker {
             let outcome = text.by_ref().take(RUN_BYTES as u64).read_to_end(&mut run);
             self.count(name, run.len() - start, run.len())?;
             if let Some(newline) = memchr::memrchr(b'\n', &run[start..]) {
-                let rest = run.split_off(start + newline + 1);
+                let mut rest = self.spares.take();
+                rest.extend(run.drain(start + newline + 1..));
                 self.send(std::mem::replace(&mut run, rest))?;
             }
             if !matches!(outcome, Ok(RUN_BYTES)) {
@@ -111,11 +140,9 @@ impl Unpacker {
     }
 
     fn send(&self, text: Vec<u8>) -> Result<()> {
-        let is_huge = text.len() > 32 * RUN_BYTES;
+        let is_huge = text.len() > HUGE_RUN_BYTES;
         let mut sent = match self.sender.try_send(Run::Text(text)) {
-            Err(TrySendError::Full(Run::Text(text))) => {
-                self.sender.send(Run::Parsed(events::parse_lines(&text)?)).is_ok()
-            }
+            Err(TrySendError::Full(Run::Text(text))) => self.sender.send(Run::Parsed(self.spares.parse(text)?)).is_ok(),
             other => other.is_ok(),
         };
         if is_huge {

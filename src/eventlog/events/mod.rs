@@ -4,6 +4,7 @@ pub mod app;
 pub mod sql;
 pub mod stage;
 pub mod task;
+mod trim;
 mod values;
 
 use std::borrow::Cow;

@@ -1,14 +1,10 @@
 //! The end of a task, which is most of any large log.
 
-use std::fmt;
-
-use serde::{
-    Deserialize, Deserializer,
-    de::{SeqAccess, Visitor},
-};
+use serde::Deserialize;
 
 use super::{
     stage::BlockStatus,
+    trim,
     values::{Count, Text},
 };
 use crate::{
@@ -57,7 +53,12 @@ pub struct StagePeaks {
 }
 
 pub fn parse_end(line: &str) -> Option<Box<Ended>> {
-    let Line { stage, stage_attempt, kind, reason, info, executor_metrics, metrics } = super::json(line)?;
+    let mut accumulators = Accumulators::default();
+    let line = trim::task_end(line, |id, name, update| accumulators.add(id, name, update));
+    let Line { stage, stage_attempt, kind, reason, info, executor_metrics, metrics } = super::json(&line)?;
+    for Accumulable { id, name, update } in info.accumulables {
+        accumulators.add(id.0, &name.unwrap_or_default().0, update.0);
+    }
     let (end, failure) = reason.classify();
     let mut task = Task {
         index: info.index.small(),
@@ -71,7 +72,7 @@ pub fn parse_end(line: &str) -> Option<Box<Ended>> {
         ..metrics.as_ref().map(Metrics::figures).unwrap_or_default()
     };
     if metrics.as_ref().is_none_or(|metrics| metrics.peak_execution.is_none()) {
-        task.peak_execution = info.accumulables.peak_execution;
+        task.peak_execution = accumulators.peak_execution;
     }
     Some(Box::new(Ended {
         stage,
@@ -80,7 +81,7 @@ pub fn parse_end(line: &str) -> Option<Box<Ended>> {
         executor: info.executor,
         task,
         failure,
-        updates: info.accumulables.updates,
+        updates: accumulators.updates,
         peaks: executor_metrics.map(Peaks::from).unwrap_or_default(),
         blocks: metrics.and_then(|metrics| metrics.blocks).unwrap_or_default(),
     }))
@@ -172,13 +173,13 @@ struct Info<'a> {
     speculative: bool,
     #[serde(rename = "Finish Time")]
     finish: Count,
-    #[serde(rename = "Accumulables")]
-    accumulables: Accumulables,
+    #[serde(rename = "Accumulables", borrow)]
+    accumulables: Vec<Accumulable<'a>>,
 }
 
 /// A task's accumulator updates, less those that repeat its `Task Metrics`.
 #[derive(Default)]
-struct Accumulables {
+struct Accumulators {
     updates: Vec<Update>,
     peak_execution: Bytes,
 }
@@ -193,28 +194,13 @@ struct Accumulable<'a> {
     update: Count,
 }
 
-impl<'de> Deserialize<'de> for Accumulables {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(Self::default())
-    }
-}
-
-impl<'de> Visitor<'de> for Accumulables {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a list of accumulators")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
-        while let Some(Accumulable { id, name, update }) = items.next_element()? {
-            match &*name.unwrap_or_default().0 {
-                "internal.metrics.peakExecutionMemory" | "peakExecutionMemory" => self.peak_execution = update.bytes(),
-                name if name.starts_with("internal.metrics.") => {}
-                name => self.updates.push(Update { id: id.0, metric: Metric::named(name), value: update.0 }),
-            }
+impl Accumulators {
+    fn add(&mut self, id: u64, name: &str, value: u64) {
+        match name {
+            "internal.metrics.peakExecutionMemory" | "peakExecutionMemory" => self.peak_execution = Bytes(value),
+            _ if name.starts_with("internal.metrics.") => {}
+            _ => self.updates.push(Update { id, metric: Metric::named(name), value }),
         }
-        Ok(self)
     }
 }
 

@@ -63,7 +63,8 @@ const PHRASES: [(FailureKind, &[&str]); 10] = [
     (PythonException, &["pythonexception"]),
 ];
 
-const GIVEN_BACK: [&str; 7] = [
+const GIVEN_BACK: [&str; 8] = [
+    "explicit termination request",
     "killed by driver",
     "driver requested",
     "requested to be killed",
