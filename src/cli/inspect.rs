@@ -3,7 +3,11 @@
 use std::path::PathBuf;
 
 use super::console::Console;
-use crate::{Result, eventlog};
+use crate::{
+    Result,
+    eventlog::{self, inspection::Inspection},
+    report,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,8 +16,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, console: Console) -> Result<()> {
-    let observed = eventlog::read(&args.log)?;
-    observed.warnings().iter().for_each(|warning| console.warn(warning));
-    let totals = observed.totals();
-    console.answer(&totals, || format!("{totals:#?}"))
+    let inspection = Inspection::new(&eventlog::read(&args.log)?);
+    inspection.warnings.iter().for_each(|warning| console.warn(warning));
+    console.answer(&inspection, || report::inspect::text(&inspection))
 }

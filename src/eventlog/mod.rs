@@ -5,6 +5,7 @@
 mod events;
 mod fold;
 mod input;
+pub mod inspection;
 pub mod limits;
 mod observed;
 mod pipeline;

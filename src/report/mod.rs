@@ -2,5 +2,6 @@
 
 pub mod chart;
 pub mod escape;
+pub mod inspect;
 pub mod layout;
 pub mod table;

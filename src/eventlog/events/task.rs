@@ -244,6 +244,10 @@ counts!(Output { bytes: "Bytes Written", records: "Records Written" });
 
 impl From<ExecutorMetrics> for Peaks {
     fn from(metrics: ExecutorMetrics) -> Self {
+        // A JVM in use has a heap, so this is no sample.
+        if metrics.heap.0 == 0 {
+            return Self::default();
+        }
         Self {
             heap: metrics.heap.bytes(),
             jvm_off_heap: metrics.jvm_off_heap.bytes(),
@@ -256,7 +260,7 @@ impl From<ExecutorMetrics> for Peaks {
             jvm_rss: metrics.jvm_rss.bytes(),
             python_rss: metrics.python_rss.bytes(),
             other_rss: metrics.other_rss.bytes(),
-            samples: u64::from(metrics.heap.0 > 0),
+            samples: 1,
             rss_samples: u64::from(metrics.jvm_rss.0 > 0),
         }
     }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::stage::is_name;
 use crate::eventlog::events::shortened;
 
 /// Why a task, stage or job failed.
@@ -88,6 +89,11 @@ impl Failure {
             }
         });
         Self::new(kind, message)
+    }
+
+    /// The class of the exception, which unlike its message is safe to show.
+    pub fn exception(&self) -> Option<&str> {
+        self.message.split_once(": ").map(|(class, _)| class).filter(|class| class.contains('.') && is_name(class))
     }
 
     pub(crate) fn new(kind: FailureKind, message: &str) -> Self {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Metric, Observed, Plan, PlanNode, Stage};
+use super::{Metric, Observed, Plan, PlanNode, Stage, stage::is_name};
 
 /// The node behind every accumulator of a log. Build it once, and ask it about each stage.
 pub struct PlanIndex<'a> {
@@ -95,8 +95,8 @@ impl<'a> PlanIndex<'a> {
     /// The steps of a stage in the order that rows pass them: SQL operators, or else RDD operations.
     /// Steps that only pass rows on are left out, and so are table names and paths.
     pub fn operators(&self, stage: &'a Stage) -> Vec<&'a str> {
-        const PLUMBING: [&str; 7] =
-            ["Project", "Filter", "ColumnarToRow", "AQEShuffleRead", "CustomShuffleReader", "WholeStageCodegen", ""];
+        const PLUMBING: [&str; 6] =
+            ["Project", "Filter", "ColumnarToRow", "AQEShuffleRead", "CustomShuffleReader", "WholeStageCodegen"];
         let mut names: Vec<&str> = match self.stage_plan(stage) {
             Some(plan) => plan.nodes.iter().map(|node| node.operator()).collect(),
             None => {
@@ -104,7 +104,7 @@ impl<'a> PlanIndex<'a> {
                 scopes.filter_map(|scope| scope.split([' ', '(', '\n']).next()).collect()
             }
         };
-        names.retain(|name| !PLUMBING.contains(name));
+        names.retain(|name| is_name(name) && !PLUMBING.contains(name));
         names.dedup();
         names
     }

@@ -1,0 +1,265 @@
+//! One screen on what happened to memory in a real run.
+
+use super::{escape::label, table::Table};
+use crate::{
+    Bytes,
+    eventlog::{
+        FailureKind, Peaks, Vendor,
+        inspection::{CacheFit, CachedRdd, Ending, FailureCount, Inspection, LoggedLayout, SpillCause, SpilledStage},
+    },
+};
+
+/// Rows of each list. The JSON has them all.
+const MOST_ROWS: usize = 5;
+const NAME_WIDTH: usize = 60;
+
+/// The text of `simulate inspect`.
+pub fn text(run: &Inspection) -> String {
+    let sections = [heading(run), executors(run), spills(run), cache(run), failures(run), advice(run)];
+    let sections = sections.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n"));
+    sections.collect::<Vec<_>>().join("\n\n")
+}
+
+fn counted(count: impl TryInto<u64>, thing: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
+fn joined(parts: impl IntoIterator<Item = Option<String>>) -> String {
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+fn more(count: usize, thing: &str) -> Option<String> {
+    (count > MOST_ROWS)
+        .then(|| format!("and {}; --json lists all", counted(count - MOST_ROWS, &format!("more {thing}"))))
+}
+
+fn heading(run: &Inspection) -> Vec<String> {
+    let totals = &run.totals;
+    let name = label(run.name.as_deref().or(run.id.as_deref()).unwrap_or("unnamed application"), NAME_WIDTH);
+    let version = run.spark_version.as_deref().map_or("of unknown version".to_owned(), |version| label(version, 30));
+    let vendor = match run.vendor {
+        Some(Vendor::Databricks) => " on Databricks",
+        Some(Vendor::Emr) => " on EMR",
+        Some(Vendor::Dataproc) => " on Dataproc",
+        None => "",
+    };
+    let outcome = match run.outcome {
+        Ending::Succeeded => "SUCCEEDED in".to_owned(),
+        Ending::Failed => format!("FAILED ({} of {}) after", totals.failed_jobs, counted(run.jobs, "job")),
+        Ending::Unfinished => "UNFINISHED after".to_owned(),
+    };
+    let spill = if run.spilled_stages.is_empty() {
+        "with no spill".to_owned()
+    } else {
+        format!("and spilled {} ({} on disk)", totals.memory_bytes_spilled, totals.disk_bytes_spilled)
+    };
+    let work = [
+        counted(run.jobs, "job"),
+        counted(totals.stage_attempts_completed, "stage"),
+        counted(totals.task_ends, "task"),
+        format!("{} shuffled", totals.shuffle_bytes_written),
+        format!("{} of task time in the collector", totals.gc_time),
+    ];
+    vec![
+        format!("{name}   Spark {version}{vendor}"),
+        format!("{outcome} {}, {spill}", totals.duration),
+        work.join(", "),
+    ]
+}
+
+fn executors(run: &Inspection) -> Vec<String> {
+    let mut lines: Vec<_> = run.layouts.iter().take(MOST_ROWS).flat_map(layout).collect();
+    lines.extend(more(run.layouts.len(), "size"));
+    lines.extend(run.peaks.as_ref().map(peaks));
+    lines
+}
+
+fn sized(size: Option<Bytes>, what: &str) -> Option<String> {
+    size.map(|size| format!("{size} {what}"))
+}
+
+fn layout(layout: &LoggedLayout) -> Vec<String> {
+    let who = match layout {
+        LoggedLayout { local: true, .. } => "Local mode".to_owned(),
+        LoggedLayout { executors, most_at_once, .. } if most_at_once < executors => {
+            format!("{executors} executors ({most_at_once} at once)")
+        }
+        _ => counted(layout.executors, "executor"),
+    };
+    let asked = joined([
+        layout.cores.map(|cores| counted(cores, "core")),
+        sized(layout.heap, "heap").or(Some("heap not in the log".to_owned())),
+        sized(layout.overhead, "overhead"),
+        sized(layout.off_heap, "off-heap"),
+    ]);
+    let storage = if layout.unified.is_some() { "protected for cache" } else { "for cache (static memory manager)" };
+    let regions = joined([
+        sized(layout.unified, "unified"),
+        sized(layout.storage_region, storage),
+        sized(layout.task_share, if layout.off_heap.is_some() { "a task off-heap" } else { "a task when busy" }),
+    ]);
+    [format!("{who}: {asked}")].into_iter().chain((!regions.is_empty()).then(|| format!("  {regions}"))).collect()
+}
+
+fn peaks(peaks: &Peaks) -> String {
+    let seen = |size: Bytes, what| sized(Some(size).filter(|size| !size.is_zero()), what);
+    let figures = joined([
+        seen(peaks.heap, "heap with garbage"),
+        seen(peaks.execution.max(peaks.off_heap_execution), "execution"),
+        seen(peaks.storage.max(peaks.off_heap_storage), "storage"),
+        seen(peaks.jvm_rss, "JVM resident"),
+        seen(peaks.python_rss, "Python"),
+    ]);
+    format!("Highest of {}: {figures}", counted(peaks.samples, "sample"))
+}
+
+fn spills(run: &Inspection) -> Vec<String> {
+    let shown = &run.spilled_stages[..run.spilled_stages.len().min(MOST_ROWS)];
+    if shown.is_empty() {
+        return Vec::new();
+    }
+    let mut table = Table::new(["stage", "tasks spilling", "spill", "on disk", "read: median / max", "cause"]);
+    for stage in shown {
+        let retry = if stage.attempt > 0 { format!(" (retry {})", stage.attempt) } else { String::new() };
+        table.row([
+            format!("{}{retry}", stage.stage),
+            format!("{} of {}", stage.spilling_tasks, stage.tasks),
+            stage.memory_bytes_spilled.to_string(),
+            stage.disk_bytes_spilled.to_string(),
+            read(stage),
+            cause(stage.cause).0.to_owned(),
+        ]);
+    }
+    // Each row is followed by the stage's name, which is too long for a column.
+    let table = table.to_text();
+    let mut rows = table.lines().map(str::to_owned);
+    let mut lines = Vec::from_iter(rows.next());
+    lines.extend(rows.zip(shown).flat_map(|(row, stage)| [Some(row), stage_name(stage)]).flatten());
+    lines.extend(more(run.spilled_stages.len(), "stage"));
+    let mut causes: Vec<_> = shown.iter().flat_map(|stage| cause(stage.cause).1).collect();
+    causes.sort_unstable();
+    causes.dedup();
+    lines.extend(causes.into_iter().map(|&meaning| meaning.to_owned()));
+    lines
+}
+
+fn stage_name(stage: &SpilledStage) -> Option<String> {
+    let operators = (!stage.operators.is_empty()).then(|| label(&stage.operators.join(" > "), 100));
+    let name = joined([operators, stage.call_site.as_deref().map(|site| label(site, NAME_WIDTH))]);
+    (!name.is_empty()).then(|| format!("  {name}"))
+}
+
+fn read(stage: &SpilledStage) -> String {
+    let rows = |count: u64| match count {
+        0..10_000 => count.to_string(),
+        10_000..1_000_000 => format!("{}k", count / 1_000),
+        _ => format!("{:.1}M", count as f64 / 1e6),
+    };
+    match stage.read_unit {
+        _ if stage.max_read == 0 => "-".to_owned(),
+        "rows" => format!("{} / {} rows", rows(stage.median_read), rows(stage.max_read)),
+        _ => format!("{} / {}", Bytes(stage.median_read), Bytes(stage.max_read)),
+    }
+}
+
+/// A cause's name, and what it means.
+fn cause(cause: SpillCause) -> (&'static str, &'static [&'static str]) {
+    const SHORTAGE: &str = "Shortage: ordinary tasks do not fit. More partitions or more memory for each core helps.";
+    const SKEW: &str = "Skew: tasks over twice the median spill. More partitions do not split a hot key.";
+    match cause {
+        SpillCause::Shortage => ("shortage", &[SHORTAGE]),
+        SpillCause::Skew => ("skew", &[SKEW]),
+        SpillCause::SkewAndShortage => ("skew and shortage", &[SHORTAGE, SKEW]),
+        SpillCause::Accelerator => (
+            "GPU or Photon",
+            &["GPU or Photon: these operators keep memory of their own, which the log does not show."],
+        ),
+    }
+}
+
+fn cache(run: &Inspection) -> Vec<String> {
+    let rdds = &run.cached_rdds;
+    let verdict = match run.cache_fit {
+        None => return vec!["Cache: nothing was cached".to_owned()],
+        Some(CacheFit::Unknown) => {
+            let marked = counted(rdds.len(), "RDD");
+            return vec![format!(
+                "Cache: unknown. The log has no sizes or evictions for the {marked} marked for caching"
+            )];
+        }
+        Some(CacheFit::DidNotFit) => "did not fit",
+        Some(CacheFit::Fitted) => "fitted",
+    };
+    let evictions = counted(run.totals.evicted_blocks.unwrap_or(0), "eviction");
+    let at_end = run.totals.cached_memory_bytes.unwrap_or_default();
+    let mut table = Table::new(["RDD", "level", "ever in memory", "size", "on disk", "evictions"]);
+    rdds.iter().take(MOST_ROWS).for_each(|rdd| table.row(cache_row(rdd)));
+    let verdict = format!("Cache: {verdict}; {evictions}, {at_end} in memory at the end");
+    [verdict, table.to_text()].into_iter().chain(more(rdds.len(), "RDD")).collect()
+}
+
+fn cache_row(rdd: &CachedRdd) -> [String; 6] {
+    [
+        format!("{} {}", rdd.rdd, label(rdd.call_site.as_deref().unwrap_or_default(), 40)),
+        rdd.level.clone(),
+        format!("{} of {}", rdd.partitions_in_memory.unwrap_or(0), rdd.partitions),
+        rdd.memory_bytes.unwrap_or_default().to_string(),
+        rdd.disk_bytes.unwrap_or_default().to_string(),
+        rdd.evictions.unwrap_or(0).to_string(),
+    ]
+}
+
+fn failures(run: &Inspection) -> Vec<String> {
+    let title = if run.failures.is_empty() { "Failures: none" } else { "Failures" };
+    let mut lines = vec![title.to_owned()];
+    lines.extend(run.failures.iter().flat_map(failure));
+    if run.executors_given_back > 0 {
+        lines.push(format!("{} given back, which is no failure", counted(run.executors_given_back, "executor")));
+    }
+    lines
+}
+
+fn failure(count: &FailureCount) -> [String; 2] {
+    let some = |number: u64, thing: &str| (number > 0).then(|| counted(number, thing));
+    let mut stages: Vec<_> = count.stages.iter().take(MOST_ROWS).map(u32::to_string).collect();
+    stages.extend((count.stages.len() > MOST_ROWS).then(|| "...".to_owned()));
+    let place = format!("in stage{} {}", if stages.len() == 1 { "" } else { "s" }, stages.join(", "));
+    let tasks = some(count.tasks, "task").map(|tasks| format!("{tasks} {place}"));
+    let ended = joined([some(count.jobs, "job"), some(count.executors, "executor"), tasks]);
+    let (name, meaning) = kind(count.kind);
+    let class = count.exceptions.first().filter(|_| count.kind == FailureKind::Exception);
+    let class = class.map(|class| format!(" ({})", label(class, NAME_WIDTH))).unwrap_or_default();
+    [format!("  {name}{class}: {ended}"), format!("    {meaning}")]
+}
+
+/// A kind's name, and what it means.
+fn kind(kind: FailureKind) -> (&'static str, &'static str) {
+    use FailureKind::*;
+    match kind {
+        UnableToAcquire => ("Unable to acquire memory", "A task needed more than its share and could not spill."),
+        Heap => ("Out of heap", "Objects outgrew the heap. A higher spark.memory.fraction makes this worse."),
+        NativeMemory => ("Out of native memory", "The JVM ran out of direct buffers, metaspace or threads."),
+        ContainerKill => ("Container killed", "The processes outgrew the container. More overhead makes room."),
+        Gpu => ("GPU out of memory", "This is the GPU's memory; heap settings do not change it."),
+        Driver => {
+            ("Too large for the driver", "A broadcast or a result did not fit; executors' memory is not the cause.")
+        }
+        DiskFull => ("No space left on device", "Spills, shuffle files or cached blocks filled a local disk."),
+        Fetch => ("Fetch failed", "Shuffle output was out of reach, usually because its executor was lost."),
+        PythonWorkerCrash => ("Python worker crashed", "The log gives no cause; lack of memory is a common one."),
+        PythonException => ("Python exception", "Raised by the job's own code; no memory failure."),
+        ExecutorLost => ("Executor lost", "The log gives no reason that points to memory."),
+        Exception => ("Exception", "No memory failure."),
+        GivenBack | Cancelled => ("Stopped on request", "No failure."),
+    }
+}
+
+fn advice(run: &Inspection) -> Vec<String> {
+    let mut lines = Vec::from_iter(run.streaming.then(|| "Streaming state is not counted above.".to_owned()));
+    if !run.logging_settings.is_empty() {
+        lines.push("For a log that shows more, run with".to_owned());
+        lines.extend(run.logging_settings.iter().map(|setting| format!("  --conf {setting}")));
+    }
+    lines
+}
