@@ -184,9 +184,7 @@ fn cache(run: &Inspection) -> Vec<String> {
         None => return vec!["Cache: nothing was cached".to_owned()],
         Some(CacheFit::Unknown) => {
             let marked = counted(rdds.len(), "RDD");
-            return vec![format!(
-                "Cache: unknown. The log has no sizes or evictions for the {marked} marked for caching"
-            )];
+            return vec![format!("Cache: unknown. {marked} marked for caching, but the log has no sizes or evictions")];
         }
         Some(CacheFit::DidNotFit) => "did not fit",
         Some(CacheFit::Fitted) => "fitted",

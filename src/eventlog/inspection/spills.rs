@@ -61,7 +61,8 @@ pub fn spilled_stages(observed: &Observed) -> Vec<SpilledStage> {
         return Vec::new();
     }
     let index = PlanIndex::new(observed);
-    let mut stages: Vec<_> = spilled.into_iter().map(|stage| judge(stage, &index.operators(stage))).collect();
+    let mut stages: Vec<_> =
+        spilled.into_iter().map(|stage| judge(stage, &index.operators(stage), observed.call_site(stage))).collect();
     stages.sort_by_key(|stage| std::cmp::Reverse((stage.memory_bytes_spilled, stage.disk_bytes_spilled)));
     stages
 }
@@ -70,7 +71,7 @@ fn spills(task: &Task) -> bool {
     !(task.memory_spilled + task.disk_spilled).is_zero()
 }
 
-fn judge(stage: &Stage, operators: &[&str]) -> SpilledStage {
+fn judge(stage: &Stage, operators: &[&str], call_site: Option<String>) -> SpilledStage {
     let tasks = || stage.tasks.iter().filter(|task| task.has_metrics);
     // Rows show skew better than bytes, because a hot key compresses well.
     let rows = |task: &Task| task.shuffle_read_records.saturating_add(task.input_records);
@@ -97,7 +98,7 @@ fn judge(stage: &Stage, operators: &[&str]) -> SpilledStage {
         stage: stage.id,
         attempt: stage.attempt,
         operators: operators.iter().map(|&name| name.to_owned()).collect(),
-        call_site: stage.call_site(),
+        call_site,
         tasks: tasks().count(),
         spilling_tasks: tasks().filter(spills).count(),
         memory_bytes_spilled: tasks().map(|task| task.memory_spilled).sum(),

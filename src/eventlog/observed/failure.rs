@@ -56,7 +56,10 @@ const PHRASES: [(FailureKind, &[&str]); 10] = [
     (Driver, &["not enough memory to build and broadcast", "spark.driver.maxresultsize", "cannot broadcast the table"]),
     (Fetch, &["fetchfailed"]),
     (PythonWorkerCrash, &["python worker exited unexpectedly"]),
-    (UnableToAcquire, &["sparkoutofmemoryerror", "unable to acquire", "unable_to_acquire_memory", "can't acquire"]),
+    (
+        UnableToAcquire,
+        &["sparkoutofmemoryerror", "bytes of memory, got", "unable_to_acquire_memory", "bytes memory to build"],
+    ),
     (NativeMemory, &["direct buffer memory", "outofdirectmemory", "error: metaspace", "native thread"]),
     (Heap, &["outofmemoryerror", "java heap space", "gc overhead limit"]),
     (ContainerKill, &["memory limits", "memory limit.", "oomkilled", "physical memory used", "virtual memory used"]),

@@ -192,6 +192,12 @@ impl Observed {
         self.sql.get(&self.job_of(stage)?.sql_execution?)
     }
 
+    /// Where in the user's code a stage came from, as `count at etl.py:12`, without folders.
+    /// Text of any other form may be anything, and gives nothing.
+    pub fn call_site(&self, stage: &Stage) -> Option<String> {
+        stage::plain_call_site(&stage.name).or_else(|| stage::plain_call_site(&self.sql_of(stage)?.description))
+    }
+
     /// A stage's RDDs, in order of id, so parents come first.
     pub fn rdds_of<'a>(&'a self, stage: &'a Stage) -> impl DoubleEndedIterator<Item = &'a Rdd> {
         stage.rdd_ids.iter().filter_map(|id| self.rdds.get(id))

@@ -45,11 +45,6 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// Its name as `count at etl.py:12`, without folders. A name of another form is users' text, and gives nothing.
-    pub fn call_site(&self) -> Option<String> {
-        plain_call_site(&self.name)
-    }
-
     /// An accumulator's updates, if any task of this stage made one.
     pub fn accumulator(&self, id: u64) -> Option<&MetricColumn> {
         let at = self.accumulators.binary_search_by_key(&id, |(id, _)| *id).ok()?;
@@ -94,18 +89,20 @@ pub struct Rdd {
 }
 
 impl Rdd {
-    /// Its call site, in the form of [`Stage::call_site`].
+    /// Its call site, in the form of [`Observed::call_site`](super::Observed::call_site).
     pub fn plain_call_site(&self) -> Option<String> {
         plain_call_site(self.call_site.as_deref()?)
     }
 }
 
-fn plain_call_site(text: &str) -> Option<String> {
+pub(super) fn plain_call_site(text: &str) -> Option<String> {
     let (action, place) = text.split_once(" at ")?;
     let (path, line) = place.rsplit_once(':')?;
     let file = path.rsplit(['/', '\\']).next()?;
     let is_plain = is_name(action) && (is_name(file) || file.starts_with('<')) && line.parse::<i32>().is_ok();
-    is_plain.then(|| format!("{action} at {file}:{line}"))
+    // Adaptive execution and broadcasts submit stages from thread pools, whose frames tell a user nothing.
+    let is_pool = ["CompletableFuture.java", "FutureTask.java", "ThreadPoolExecutor.java"].contains(&file);
+    (is_plain && !is_pool).then(|| format!("{action} at {file}:{line}"))
 }
 
 /// Whether `text` could name a method, a class or a source file.

@@ -10,6 +10,7 @@ use super::{Metric, Observed, Plan, PlanNode, Stage, stage::is_name};
 pub struct PlanIndex<'a> {
     observed: &'a Observed,
     owners: FxHashMap<u64, Owner<'a>>,
+    parents: FxHashMap<*const PlanNode, &'a Arc<PlanNode>>,
 }
 
 #[derive(Clone, Copy)]
@@ -25,7 +26,7 @@ struct Owner<'a> {
 pub struct StagePlan<'a> {
     /// The newest version that holds `root`.
     pub plan: &'a Plan,
-    /// The topmost node whose metrics the stage updated, leaving out code generation's wrappers.
+    /// The last node that its rows pass, leaving out code generation's wrappers.
     /// For a stage that only reads an exchange, it is that exchange.
     pub root: &'a Arc<PlanNode>,
     /// Whether `root` is an exchange that this stage writes. A range exchange's sampling stage does not.
@@ -35,6 +36,9 @@ pub struct StagePlan<'a> {
     /// A broadcast is one `BroadcastExchange`. Branches of a union that other stages ran are left out.
     pub nodes: Vec<&'a Arc<PlanNode>>,
 }
+
+/// Adaptive execution's nodes above an exchange. Only the driver sets their metrics.
+const SHUFFLE_READERS: [&str; 2] = ["AQEShuffleRead", "CustomShuffleReader"];
 
 /// Whether a node only marks a boundary, and does nothing to rows.
 fn is_wrapper(node: &PlanNode) -> bool {
@@ -51,7 +55,7 @@ fn is_exchange(node: &PlanNode) -> bool {
 impl<'a> PlanIndex<'a> {
     /// Indexes every plan of a log. Where versions share an accumulator, the newest wins.
     pub fn new(observed: &'a Observed) -> Self {
-        let mut index = Self { observed, owners: FxHashMap::default() };
+        let mut index = Self { observed, owners: FxHashMap::default(), parents: FxHashMap::default() };
         for plan in observed.sql.values().flat_map(|execution| &execution.plans) {
             index.add(plan, &plan.root, &mut FxHashMap::default());
         }
@@ -69,6 +73,7 @@ impl<'a> PlanIndex<'a> {
         }
         let height = node.children.iter().map(|child| self.add(plan, child, heights) + 1).max().unwrap_or(0);
         heights.insert(Arc::as_ptr(node), height);
+        self.parents.extend(node.children.iter().map(|child| (Arc::as_ptr(child), node)));
         // A reused exchange repeats the metrics of the original below it.
         if node.operator() != "ReusedExchange" {
             self.owners.extend(node.metrics.iter().map(|metric| (metric.id, Owner { plan, node, height })));
@@ -84,27 +89,53 @@ impl<'a> PlanIndex<'a> {
     /// What a stage ran, or nothing for RDD code and for tasks that updated no SQL metric.
     pub fn stage_plan(&self, stage: &Stage) -> Option<StagePlan<'a>> {
         let owners = stage.accumulators.iter().filter_map(|(id, _)| self.owners.get(id));
-        let Owner { plan, node: root, .. } = *owners.max_by_key(|owner| (!is_wrapper(owner.node), owner.height))?;
-        let writes = |metric| root.metric_id(metric).is_some_and(|id| stage.accumulator(id).is_some());
-        let writes_root = is_exchange(root) && (writes(Metric::DataSize) || writes(Metric::RecordsWritten));
+        let Owner { plan, node, .. } = *owners.max_by_key(|owner| (!is_wrapper(owner.node), owner.height))?;
+        let updated = |metric| node.metric_id(metric).is_some_and(|id| stage.accumulator(id).is_some());
+        let is_written = is_exchange(node) && (updated(Metric::DataSize) || updated(Metric::RecordsWritten));
+        let (root, writes_root) = if is_written { (node, true) } else { self.climb(node, stage) };
         let mut descent = Descent { stage, seen: FxHashSet::default(), nodes: Vec::new() };
         descent.visit(root, writes_root);
         Some(StagePlan { plan, root, writes_root, nodes: descent.nodes })
     }
 
-    /// The steps of a stage in the order that rows pass them: SQL operators, or else RDD operations.
-    /// Steps that only pass rows on are left out, and so are table names and paths.
-    pub fn operators(&self, stage: &'a Stage) -> Vec<&'a str> {
+    /// Goes up through nodes whose tasks report nothing, such as a union, or a window before Spark 3.4.
+    /// Gives the last one, and whether it is an exchange that the stage writes.
+    fn climb(&self, mut node: &'a Arc<PlanNode>, stage: &Stage) -> (&'a Arc<PlanNode>, bool) {
+        let mut top = node;
+        while let Some(&parent) = self.parents.get(&Arc::as_ptr(node)) {
+            if is_exchange(parent) {
+                // A stage that wrote no rows updates none of its exchange's metrics.
+                let is_written = stage.writes_shuffle && !parent.name.contains("Broadcast");
+                return if is_written { (parent, true) } else { (top, false) };
+            }
+            if !is_wrapper(parent) {
+                if !parent.metrics.is_empty() && !SHUFFLE_READERS.contains(&parent.operator()) {
+                    break;
+                }
+                top = parent;
+            }
+            node = parent;
+        }
+        (top, false)
+    }
+
+    /// A name for a stage: its SQL operators, or else its RDD operations, in the order that rows pass them.
+    /// Steps that only pass rows on are left out, and so are repeats, table names and paths.
+    pub fn operators(&self, stage: &Stage) -> Vec<&'a str> {
         const PLUMBING: [&str; 6] =
-            ["Project", "Filter", "ColumnarToRow", "AQEShuffleRead", "CustomShuffleReader", "WholeStageCodegen"];
+            ["Project", "Filter", "ColumnarToRow", "CoalesceBatches", "WholeStageCodegen", "Execute"];
         let mut names: Vec<&str> = match self.stage_plan(stage) {
-            Some(plan) => plan.nodes.iter().map(|node| node.operator()).collect(),
+            Some(StagePlan { nodes, root, .. }) => {
+                let steps = nodes.into_iter().filter(|node| !is_exchange(node) || Arc::ptr_eq(node, root));
+                steps.map(|node| node.operator()).collect()
+            }
             None => {
-                let scopes = self.observed.rdds_of(stage).filter_map(|rdd| rdd.scope.as_deref());
+                let scopes = stage.rdd_ids.iter().filter_map(|id| self.observed.rdds.get(id)?.scope.as_deref());
                 scopes.filter_map(|scope| scope.split([' ', '(', '\n']).next()).collect()
             }
         };
-        names.retain(|name| is_name(name) && !PLUMBING.contains(name));
+        let is_plumbing = |name: &str| PLUMBING.iter().chain(&SHUFFLE_READERS).any(|plain| name.ends_with(plain));
+        names.retain(|name| is_name(name) && !is_plumbing(name));
         names.dedup();
         names
     }
