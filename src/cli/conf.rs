@@ -1,6 +1,6 @@
 //! The flags that every command which models Spark shares.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
@@ -17,7 +17,7 @@ pub struct ConfArgs {
     pub conf: Vec<String>,
 
     /// Settings from spark-defaults.conf, a spark-submit script, EMR, Databricks or Dataproc JSON, a
-    /// SparkApplication, a scenario or an event log; repeat to lay one over another
+    /// SparkApplication, a scenario or an event log; repeat for more
     #[arg(long, value_name = "FILE")]
     pub properties_file: Vec<PathBuf>,
 
@@ -29,10 +29,13 @@ pub struct ConfArgs {
 impl ConfArgs {
     /// The files' settings under the flags'. Merge them over the input's own, and then call `Conf::check`.
     pub fn load(&self) -> Result<Conf> {
-        let mut conf = Conf::new();
-        for path in &self.properties_file {
-            conf.merge(&sources::read(path)?);
-        }
+        self.load_over(None)
+    }
+
+    /// The same, with one more file of settings.
+    pub fn load_over(&self, file: Option<&Path>) -> Result<Conf> {
+        let paths: Vec<_> = file.into_iter().chain(self.properties_file.iter().map(PathBuf::as_path)).collect();
+        let mut conf = sources::read_all(&paths)?;
         for pair in &self.conf {
             let (key, value) = sources::key_and_value(pair)?;
             conf.set(key, value, Origin::Flag);

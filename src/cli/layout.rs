@@ -1,20 +1,128 @@
-//! `simulate layout`: where a process's memory goes under some settings.
+//! `simulate layout`: where a process's memory goes under some settings, and which settings fit a demand.
+
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::{conf::ConfArgs, console::Console};
-use crate::{Result, layout::Layout, settings::Settings};
+use crate::{
+    Bytes, Error, Result, files,
+    layout::{
+        self, Explanation, Layout,
+        fit::{self, Fit, Node},
+    },
+    report,
+    settings::{Conf, Process, Settings},
+};
 
 #[derive(Args)]
 pub struct LayoutArgs {
+    /// spark-defaults.conf, a spark-submit script, spark-env.sh, EMR, Databricks or Dataproc JSON, a
+    /// SparkApplication, a scenario or an event log; `-` reads pasted text
+    file: Option<PathBuf>,
+
     #[command(flatten)]
     conf: ConfArgs,
+
+    /// Explain the driver instead of an executor
+    #[arg(long, conflicts_with_all = ["node_memory", "task_memory"])]
+    driver: bool,
+
+    /// Find executors that fill a node which offers them this much memory
+    #[arg(long, value_name = "SIZE", requires = "node_cores", value_parser = size_with_unit)]
+    node_memory: Option<Bytes>,
+
+    /// The cores that the node offers
+    #[arg(long, value_name = "N", requires = "node_memory")]
+    node_cores: Option<u32>,
+
+    /// Find settings that give each task this much execution memory
+    #[arg(long, value_name = "SIZE", value_parser = size_with_unit)]
+    task_memory: Option<Bytes>,
+
+    /// Draw the layout in this .svg or .png file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+
+    /// Draw it as layout.svg and layout.png in this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+/// `--node-memory 64` would be bytes, which nobody means.
+fn size_with_unit(text: &str) -> Result<Bytes, String> {
+    if text.trim().parse::<f64>().is_ok() {
+        Err(format!("give a unit, as in {text}g or {text}m"))
+    } else {
+        text.parse()
+    }
 }
 
 pub fn run(args: &LayoutArgs, console: Console) -> Result<()> {
-    let conf = args.conf.load()?;
-    conf.check()?.iter().for_each(|warning| console.warn(warning));
-    let layout = Layout::new(&Settings::resolve(&conf)?)?;
-    console.answer(&json!({ "bytes": layout }), || format!("{layout:#?}"))
+    let mut conf = args.conf.load_over(args.file.as_deref())?;
+    let fits = fits(args, &conf)?;
+    fits.iter().take(1).for_each(|advised| conf.merge(&advised.conf));
+    let process = if args.driver { Process::Driver } else { Process::Executor };
+    let explanation = layout::explain_process(&conf, process)?;
+    let result = json(&conf, process, &explanation, &fits)?;
+    let advice = report::layout::fits(&fits);
+    present(args, console, &explanation, result, &advice)
+}
+
+fn fits(args: &LayoutArgs, conf: &Conf) -> Result<Vec<Fit>> {
+    match (args.node_memory.zip(args.node_cores), args.task_memory) {
+        (Some((memory, cores)), share) => fit::for_node(conf, Node { memory, cores }, share),
+        (None, Some(share)) => Ok(vec![fit::for_share(conf, share)?]),
+        (None, None) => Ok(Vec::new()),
+    }
+}
+
+fn json(conf: &Conf, process: Process, explanation: &Explanation, fits: &[Fit]) -> Result<Value> {
+    let settings = Settings::of(conf, process)?;
+    let layout = Layout::new(&settings)?;
+    let mut result = json!({ "bytes": layout, "spark_version": settings.version, "master": settings.master, "collector": settings.collector });
+    result["bytes"]["ui_storage_memory"] = json!(layout::displayed_storage_memory(conf, &settings, &layout)?);
+    if settings.runs_tasks() {
+        result["slots"] = json!(layout.slots);
+        result["bytes"]["task_share"] = json!(layout.task_share());
+        result["bytes"]["task_share_with_full_cache"] = json!(layout.task_share_with_full_cache());
+    }
+    if let Some(advised) = fits.first() {
+        result["conf"] =
+            advised.conf.shown().map(|(key, value)| (key.to_owned(), value.into())).collect::<Map<_, _>>().into();
+        result["fits"] = json!(fits);
+    }
+    result["warnings"] = json!(explanation.warnings);
+    result["explanation"] = json!(explanation);
+    Ok(result)
+}
+
+/// Draws the charts that were asked for, and gives the answer with `advice` above its text.
+fn present(args: &LayoutArgs, console: Console, explanation: &Explanation, result: Value, advice: &str) -> Result<()> {
+    let charts = charts(args, explanation)?;
+    files::write_all(&charts)?;
+    explanation.warnings.iter().for_each(|warning| console.warn(warning));
+    let written: String = charts.iter().map(|(path, _)| format!("Wrote {}\n", path.display())).collect();
+    console.answer(&result, || format!("{advice}{}{written}", report::layout::text(explanation)))
+}
+
+fn charts(args: &LayoutArgs, explanation: &Explanation) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+    let mut files = Vec::new();
+    if let Some(folder) = &args.out {
+        files.extend(report::chart::layout(explanation)?.files(folder)?);
+    }
+    if let Some(path) = &args.chart {
+        files.push((path.clone(), chart_file(path, explanation)?));
+    }
+    Ok(files)
+}
+
+fn chart_file(path: &Path, explanation: &Explanation) -> Result<Vec<u8>> {
+    let chart = report::chart::layout(explanation)?;
+    match path.extension().map(|ending| ending.to_string_lossy().to_lowercase()).as_deref() {
+        Some("svg") => Ok(chart.svg.into_bytes()),
+        Some("png") => chart.png(),
+        _ => Err(Error::input(format!("the chart's name, {}, must end in .svg or .png", path.display()))),
+    }
 }

@@ -10,10 +10,15 @@
 //! # Ok::<(), spillcast::Error>(())
 //! ```
 
+mod explain;
 mod explanation;
+pub mod fit;
 mod heap;
+mod notes;
 mod sizes;
 
+pub use explain::{explain, explain_process};
 pub use explanation::{Explanation, Figure};
 pub use heap::max_memory;
+pub use notes::displayed_storage_memory;
 pub use sizes::Layout;

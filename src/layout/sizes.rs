@@ -4,7 +4,7 @@ use super::heap;
 use crate::{
     Bytes, Error, Result,
     memory::{MemoryMode, Regions},
-    settings::{Collector, Process, Settings, keys},
+    settings::{Collector, Settings, keys},
 };
 
 /// Beyond any machine, and far from overflow.
@@ -113,7 +113,7 @@ impl Layout {
         self.regions.execution(self.tungsten_mode) / self.slots.into()
     }
 
-    fn starts(&self, settings: &Settings) -> bool {
+    pub(super) fn starts(&self, settings: &Settings) -> bool {
         self.max_memory.min(self.heap) >= settings.smallest_heap() && !self.heap.is_zero()
     }
 
@@ -136,7 +136,7 @@ impl Layout {
             usable.0,
             minimum.0,
         );
-        let help = match least_heap(settings, |layout, settings| layout.starts(settings)) {
+        let help = match least_heap(settings, Self::starts) {
             Some(heap) => format!("set {key} to {} or more", heap.spark_spelling()),
             None => format!("raise or remove {}", keys::TESTING_MEMORY.name),
         };
@@ -182,9 +182,8 @@ fn page_header(settings: &Settings, mode: MemoryMode) -> Bytes {
 /// Spark counts CPUs in billionths, so three tasks of 0.1 do fit 0.3.
 fn slots(settings: &Settings) -> u32 {
     const PARTS: u64 = 1_000_000_000;
-    let runs_tasks = settings.process == Process::Executor || settings.master == crate::settings::Master::Local;
     let task = ((settings.task_cpus * PARTS as f64).round() as u64).max(1);
-    let slots = if runs_tasks { u64::from(settings.executor_cores) * PARTS / task } else { 1 };
+    let slots = if settings.runs_tasks() { u64::from(settings.executor_cores) * PARTS / task } else { 1 };
     slots.clamp(1, u32::MAX.into()) as u32
 }
 

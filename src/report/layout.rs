@@ -3,12 +3,12 @@
 use super::table::Table;
 use crate::{
     Bytes,
-    layout::{Explanation, Figure},
+    layout::{Explanation, Figure, fit::Fit},
 };
 
 /// The title, the tree and the notes. Warnings are the caller's to give, on standard error.
 pub fn text(explanation: &Explanation) -> String {
-    let mut text = format!("{}\n\n{}\n", explanation.title, tree(&explanation.root));
+    let mut text = format!("{}\n\n{}\n", explanation.title, table(&explanation.root).to_text());
     if !explanation.notes.is_empty() {
         text.push('\n');
     }
@@ -22,8 +22,23 @@ pub fn table(root: &Figure) -> Table {
     table
 }
 
-fn tree(root: &Figure) -> String {
-    table(root).to_text()
+/// The settings of the first fit, as lines of `spark-defaults.conf`, and how the others compare.
+pub fn fits(fits: &[Fit]) -> String {
+    let Some(advised) = fits.first() else { return String::new() };
+    let settings: String = advised.conf.shown().map(|(key, value)| format!("{key} {value}\n")).collect();
+    let mut table = Table::new(["", "executors", "cores each", "heap", "MiB each", "tasks", "a task's share"]);
+    for (index, fit) in fits.iter().enumerate() {
+        table.row([
+            if index == 0 { "advised" } else { "or" }.to_owned(),
+            fit.executors.to_string(),
+            fit.cores.to_string(),
+            fit.layout.heap.spark_spelling(),
+            fit.footprint().whole_mib().to_string(),
+            fit.tasks.to_string(),
+            fit.task_share.to_string(),
+        ]);
+    }
+    format!("{settings}\n{}\n\n", table.to_text())
 }
 
 fn add_rows(table: &mut Table, figure: &Figure, branch: &str, indent: &str) {

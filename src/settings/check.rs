@@ -22,12 +22,14 @@ impl Conf {
     pub fn check(&self) -> Result<Vec<String>> {
         let reader = Reader::new(self)?;
         let mut warnings = self.warnings.clone();
-        let mut unmodelled = Vec::new();
+        let (mut unmodelled, mut foreign) = (Vec::new(), Vec::new());
         // A log holds hundreds of keys that its platform set, and none of them is the user's to mend.
         let written = || self.iter().filter(|(_, setting)| setting.origin != Origin::EventLog);
         for (name, setting) in written().filter(|(name, _)| Key::named(name).is_none()) {
             refuse_misspelling(name, setting)?;
-            if is_about_memory(name) && !SPARK_KEYS.contains(name) {
+            if !name.starts_with("spark.") {
+                foreign.push(&setting.origin);
+            } else if is_about_memory(name) && !SPARK_KEYS.contains(name) {
                 warnings.push(format!("{name} ({}) is not a key of Apache Spark, which ignores it", setting.origin));
             } else {
                 unmodelled.push(name);
@@ -40,10 +42,16 @@ impl Conf {
             let remark = remark(reader, &settings, key, name)?;
             warnings.extend(remark.map(|remark| format!("{name} ({}) {remark}", setting.origin)));
         }
+        let unreadable = ALL.iter().filter(|key| reader.is_recorded(key)).filter_map(|key| reader.value(key).err());
+        warnings.extend(unreadable.map(|error| format!("in the event log, {error}; the default is taken")));
         for process in [Process::Executor, Process::Driver] {
             refuse_java_options(reader, process)?;
         }
         warnings.extend(assumptions(reader, &settings)?);
+        // What is not a key may be a stray piece of a secret, so only its place is told.
+        warnings.extend(foreign.first().map(|origin| {
+            format!("Spark ignores keys that do not start with `spark.`: {}, one of them at {origin}", foreign.len())
+        }));
         warnings.extend(not_modelled(unmodelled));
         Ok(warnings)
     }
@@ -87,7 +95,8 @@ fn refuse_misspelling(name: &str, setting: &Setting) -> Result<()> {
     if !closed && nearest.is_none_or(|(distance, _)| distance > allowed) {
         return Ok(());
     }
-    let help = nearest.map(|(_, meant)| format!("did you mean `{meant}`?"));
+    let completed = MODELLED.iter().find(|(known, _)| closed && known.starts_with(&written)).map(|(_, name)| *name);
+    let help = completed.or(nearest.map(|(_, name)| name)).map(|meant| format!("did you mean `{meant}`?"));
     let message = format!("unknown setting `{name}`, which Spark would silently ignore");
     Err(Error::input(message).at(setting.origin.place_of(name)).help(help))
 }

@@ -12,7 +12,7 @@ pub enum Origin {
     File(Place),
     /// What a run recorded, or what follows from that. Spark ran with it, so it is never called a mistake.
     EventLog,
-    /// A point that a sweep or the tuner tries.
+    /// A value that spillcast tries or advises.
     Search,
 }
 
@@ -37,7 +37,7 @@ impl fmt::Display for Origin {
             Self::Flag => f.write_str("command line"),
             Self::File(place) => place.fmt(f),
             Self::EventLog => f.write_str("event log"),
-            Self::Search => f.write_str("search"),
+            Self::Search => f.write_str("worked out"),
         }
     }
 }

@@ -85,7 +85,12 @@ impl Key {
         match self.kind {
             Kind::JavaOptions => jvm::memory_options(value).collect::<Vec<_>>().join(" "),
             _ if self.name == keys::MASTER.name => master::without_address(value),
-            _ => value.to_owned(),
+            Kind::Text => value.to_owned(),
+            // A stray backslash or quote can draw the next setting into this one's value.
+            _ => value
+                .find("spark.")
+                .or(value.find('='))
+                .map_or_else(|| value.to_owned(), |at| format!("{}...", &value[..at])),
         }
     }
 

@@ -28,5 +28,6 @@ pub use jvm::{Collector, HeapOptions};
 pub use key::{Key, Kind, is_modelled, kind};
 pub use master::Master;
 pub(crate) use reader::Reader;
+pub(crate) use resolve::overhead_factor_key;
 pub use typed::{Adaptive, Container, DynamicAllocation, Process, Settings};
 pub use version::SparkVersion;

@@ -46,7 +46,14 @@ impl<'a> Reader<'a> {
 
     /// The value, or the default. Ask for an `Option` where a key has no default.
     pub fn get<T: FromValue<'a>>(self, key: &Key) -> Result<T> {
-        self.value(key).map(T::from_value)
+        match self.value(key) {
+            // A vendor's Spark ran with a value that Apache's would refuse. `Conf::check` warns of it.
+            Err(_) if self.is_recorded(key) => {
+                let default = key.default_in(self.version).and_then(|text| value::parse(key, text, self.version).ok());
+                Ok(T::from_value(default.unwrap_or(Value::Unset)))
+            }
+            value => value.map(T::from_value),
+        }
     }
 
     pub(super) fn value(self, key: &Key) -> Result<Value<'a>> {

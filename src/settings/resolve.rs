@@ -28,7 +28,8 @@ impl Settings {
         let mut settings = read(reader, url, process)?;
         settings.collector = collector(&settings);
         settings.max_executor_failures = max_executor_failures(reader, &settings)?;
-        check_bare_heap(reader, &settings)?;
+        check_bare_heaps(reader, url, &settings)?;
+        check_unused_heap(reader, &settings)?;
         Ok(settings)
     }
 
@@ -233,23 +234,38 @@ fn reserved_memory(r: Reader<'_>) -> Result<Bytes> {
     Ok(r.get::<Option<Bytes>>(TESTING_RESERVED_MEMORY)?.unwrap_or(default))
 }
 
-/// The key is declared in MiB, but the memory manager's check on it reads a bare number as bytes.
-fn check_bare_heap(r: Reader<'_>, settings: &Settings) -> Result<()> {
-    let bare = r.text(EXECUTOR_MEMORY).and_then(|text| text.trim().parse().ok()).map(Bytes);
+/// Both heaps are declared in MiB, but a bare number is bytes to the memory manager's check on the executor's,
+/// and to the JVM that `spark-submit` starts as the driver.
+fn check_bare_heaps(r: Reader<'_>, url: MasterUrl, settings: &Settings) -> Result<()> {
+    let launched = settings.process == Process::Driver && url.cluster_mode != Some(true);
     let minimum = settings.smallest_heap();
-    match bare {
-        Some(bare) if bare < minimum && r.version.at_least(2, 0) => {
+    for (key, read_as_bytes) in [(EXECUTOR_MEMORY, r.version.at_least(2, 0)), (DRIVER_MEMORY, launched)] {
+        let bare = r.text(key).and_then(|text| text.trim().parse().ok()).filter(|bare| Bytes(*bare) < minimum);
+        if let Some(bare) = bare.filter(|_| read_as_bytes && !r.is_recorded(key)) {
             let cause = format!(
-                "has no unit, and Spark would not start: it asks for {}, but checks the number as bytes against \
-                 its minimum of {}",
-                Bytes::mib(bare.0),
+                "has no unit, so Spark would not start: it stands for {}, but is checked as bytes against a minimum of {}",
+                Bytes::mib(bare),
                 minimum.0
             );
-            let meant = if bare.0 <= 128 { Bytes::gib(bare.0) } else { Bytes::mib(bare.0) };
-            Err(r.refuse(EXECUTOR_MEMORY, &cause).help(format!("write {}", meant.max(minimum).spark_spelling())))
+            let meant = if bare <= 128 { Bytes::gib(bare) } else { Bytes::mib(bare) };
+            return Err(r.refuse(key, &cause).help(format!("write {}", meant.max(minimum).spark_spelling())));
         }
-        _ => Ok(()),
     }
+    Ok(())
+}
+
+/// The memory manager checks the executor's heap even in local mode, where no JVM has it.
+fn check_unused_heap(r: Reader<'_>, settings: &Settings) -> Result<()> {
+    let minimum = settings.smallest_heap();
+    if settings.master == Master::Local
+        && r.version.at_least(2, 0)
+        && r.get::<Bytes>(EXECUTOR_MEMORY)? < minimum
+        && r.is_set(EXECUTOR_MEMORY)
+    {
+        let cause = format!("is under {minimum}, which Spark refuses even in local mode");
+        return Err(r.refuse(EXECUTOR_MEMORY, &cause).help("remove it".to_owned()));
+    }
+    Ok(())
 }
 
 /// Follows `ExecutorFailureTracker`, which Kubernetes has from 3.5.

@@ -247,6 +247,11 @@ impl Settings {
         })
     }
 
+    /// False only for the driver of a cluster.
+    pub fn runs_tasks(&self) -> bool {
+        self.process == Process::Executor || self.master == Master::Local
+    }
+
     /// The least heap that the memory manager starts in.
     pub fn smallest_heap(&self) -> Bytes {
         match self.legacy {

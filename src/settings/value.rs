@@ -144,7 +144,7 @@ fn slip(key: &Key, text: &str, version: SparkVersion) -> Option<Fault> {
     let unpunctuated = word.trim_end_matches([';', ',']);
     let (cause, help) = if word.is_empty() {
         ("is empty", "give it a value, or remove it to get the default".to_owned())
-    } else if word.contains('$') || word.contains('`') {
+    } else if word.contains('$') {
         ("holds a variable or command that has no value here", format!("pass --conf {}=VALUE", key.name))
     } else if is_placeholder(word) {
         ("looks like a template that was never filled in", format!("fill it in, or pass --conf {}=VALUE", key.name))

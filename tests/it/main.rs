@@ -3,7 +3,10 @@
 mod common;
 mod eventlog;
 mod inspect;
+mod layout;
 mod log_files;
 mod logs;
 mod manager;
+mod settings;
+mod sources;
 mod traces;

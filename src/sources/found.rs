@@ -1,0 +1,111 @@
+//! Settings as the readers find them, and which wins when a key is found twice.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    Error, Place,
+    settings::{Conf, Key, Origin, Setting},
+};
+
+/// From the weakest to the strongest (`SparkSubmitArguments`).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Rank {
+    /// Follows from the kind of file, as Kubernetes does from a `SparkApplication`.
+    Implied,
+    /// `-Dspark...` among the driver's JVM options.
+    SystemProperty,
+    Environment,
+    Properties,
+    Conf,
+    /// A flag of its own, such as `--executor-memory`.
+    Flag,
+}
+
+#[derive(Default)]
+pub(super) struct Found {
+    /// From scenarios and event logs: the job as it was, which any other file changes.
+    job: Conf,
+    settings: BTreeMap<String, (Rank, Setting)>,
+    warnings: Vec<String>,
+}
+
+impl Found {
+    fn add(&mut self, rank: Rank, key: &str, setting: Setting) {
+        let new = (rank, setting);
+        let (winner, (loser_rank, loser)) = match self.settings.get_mut(key) {
+            None => return drop(self.settings.insert(key.to_owned(), new)),
+            Some(held) if held.0 > rank => (held, new),
+            Some(held) => {
+                let old = std::mem::replace(held, new);
+                (held, old)
+            }
+        };
+        if loser_rank > Rank::Implied && loser.value != winner.1.value && Key::named(key).is_some() {
+            let why = if loser_rank == winner.0 { "comes later" } else { "takes precedence" };
+            self.warnings.push(format!("{key} ({}) is overridden by {}, which {why}", loser.origin, winner.1.origin));
+        }
+    }
+
+    pub fn add_job(&mut self, conf: &Conf) {
+        self.job.merge(conf);
+    }
+
+    pub fn into_conf(self) -> Conf {
+        let mut conf = self.job;
+        self.settings.into_iter().for_each(|(key, (_, setting))| conf.set(key, setting.value, setting.origin));
+        self.warnings.into_iter().for_each(|warning| conf.warn(warning));
+        conf
+    }
+}
+
+/// One file that is being read.
+pub(super) struct Source<'a> {
+    pub name: &'a str,
+    found: &'a mut Found,
+    fruitful: bool,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(name: &'a str, found: &'a mut Found) -> Self {
+        Self { name, found, fruitful: false }
+    }
+
+    /// Another file, that this one names.
+    pub fn nested<'b>(&'b mut self, name: &'b str) -> Source<'b> {
+        Source::new(name, self.found)
+    }
+
+    /// Whether it has said anything about Spark.
+    pub fn is_fruitful(&self) -> bool {
+        self.fruitful
+    }
+
+    /// Notes that the file is about Spark, even if it leaves every default.
+    pub fn recognise(&mut self) {
+        self.fruitful = true;
+    }
+
+    pub fn set(&mut self, rank: Rank, key: &str, value: &str, line: usize) {
+        self.fruitful |= key.to_lowercase().starts_with("spark") || Key::named(key).is_some();
+        // The real line is not kept: it may hold other settings, and so secrets.
+        let text = format!("{key} {}", value.lines().next().unwrap_or_default());
+        let place = Place { file: self.name.to_owned(), line, span: key.len() + 1..text.len(), text };
+        self.found.add(rank, key, Setting { value: value.to_owned(), origin: Origin::File(place) });
+    }
+
+    pub fn imply(&mut self, key: &Key, value: &str, line: usize) {
+        self.set(Rank::Implied, key.name, value, line);
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        self.found.warnings.push(warning);
+    }
+
+    pub fn warn_at(&mut self, line: usize, warning: &str) {
+        self.warn(format!("{}:{line}: {warning}", self.name));
+    }
+
+    pub fn error(&self, line: usize, cause: impl std::fmt::Display) -> Error {
+        Error::input(format!("{}:{line}: {cause}", self.name))
+    }
+}

@@ -1,0 +1,148 @@
+//! What a shell script says about Spark: a `spark-submit` command, pasted flags, a `gcloud` command, or the
+//! variables of `spark-env.sh`.
+
+use std::path::Path;
+
+use encoding_rs::Encoding;
+
+use super::{
+    found::{Rank, Source},
+    platform, properties,
+    shell::{Script, Word},
+    submit,
+};
+use crate::{
+    Result, files,
+    settings::{Key, keys},
+};
+
+const VARIABLES: [(&str, &Key); 5] = [
+    ("SPARK_EXECUTOR_MEMORY", keys::EXECUTOR_MEMORY),
+    ("SPARK_EXECUTOR_CORES", keys::EXECUTOR_CORES),
+    ("SPARK_DRIVER_MEMORY", keys::DRIVER_MEMORY),
+    ("MASTER", keys::MASTER),
+    ("DEPLOY_MODE", keys::DEPLOY_MODE),
+];
+/// Commands that name a launcher without starting it.
+const MENTIONS: [&str; 9] = ["echo", "printf", "which", "type", "command", "pip", "chmod", "[", "[["];
+
+pub(super) fn is_script(text: &str) -> bool {
+    let is_shell = |line: &str| {
+        line.starts_with("--")
+            || line.starts_with("gcloud ")
+            || line.trim_start_matches("export ").starts_with("SPARK_")
+            || !line.contains("import") && line.split([' ', '\t', '"', '\'', '\\', '=']).any(submit::is_launcher)
+    };
+    let mut lines = text.lines().map(str::trim).filter(|line| !line.starts_with(['#', '!']));
+    let is_properties = lines.clone().next().is_some_and(|first| first.starts_with("spark."));
+    !is_properties && lines.any(|line| !line.starts_with("spark.") && is_shell(line))
+}
+
+pub(super) fn read(text: &str, path: &Path, source: &mut Source<'_>) -> Result<()> {
+    let script = Script::read(text, 1, source)?;
+    if let Some(line) = script.broken_continuations.first() {
+        source.warn_at(*line, "a blank follows the `\\`, so a shell would end the command here; remove it");
+    }
+    let commands = with_evaluated(&script.commands, source)?;
+    let mut launches: Vec<&[Word]> = commands.iter().filter_map(|command| launch(command)).collect();
+    // `spark-submit --version` and the like say nothing.
+    launches.sort_by_key(|words| words.len() <= 2);
+    let loose: Vec<Word> =
+        commands.iter().filter(|command| command[0].text.starts_with("--")).flatten().cloned().collect();
+
+    // Spark exports all that spark-env.sh sets; another script has to do so itself.
+    for (name, variable) in script.variables.iter().filter(|(_, variable)| variable.exported || launches.is_empty()) {
+        variable.values.iter().take(1).for_each(|value| set_variable(source, name, &value.text, value.line));
+    }
+    commands
+        .iter()
+        .filter(|command| command.iter().any(|word| word.text == "dataproc"))
+        .for_each(|words| gcloud(words, source));
+    let properties_file = match launches.split_first() {
+        Some((first, others)) => {
+            if let Some(second) = others.first().filter(|words| words.len() > 2) {
+                source.warn_at(second[0].line, "only the first command that starts Spark is read");
+            }
+            if let Some(lost) = loose.first() {
+                let cause = "these flags never reach Spark: a comment, an empty line or a missing `\\` ends the command above them";
+                source.warn_at(lost.line, cause);
+            }
+            submit::read_command(first, source)?
+        }
+        None => submit::read_flags(&loose, source)?,
+    };
+    properties_file.map_or(Ok(()), |file| read_properties_file(&file, path, source))
+}
+
+/// The commands, with those that `eval` or `sh -c` is given as text read in their place.
+fn with_evaluated(commands: &[Vec<Word>], source: &Source<'_>) -> Result<Vec<Vec<Word>>> {
+    let mut all = Vec::new();
+    for command in commands {
+        let texts: Vec<&str> = command.iter().map(|word| word.text.as_str()).collect();
+        match texts[..] {
+            ["eval", ref code @ ..] | ["sh" | "bash", "-c", ref code @ ..] => {
+                all.extend(Script::read(&code.join(" "), command[0].line, source)?.commands);
+            }
+            _ => all.push(command.clone()),
+        }
+    }
+    Ok(all)
+}
+
+/// A command from its launcher on, past any `nohup`, `sudo -u spark` or prompt.
+fn launch(command: &[Word]) -> Option<&[Word]> {
+    let start = command.iter().position(|word| submit::is_launcher(&word.text))?;
+    let before =
+        |word: &Word| MENTIONS.contains(&word.text.as_str()) || word.text.starts_with("--") || word.text == "dataproc";
+    (!command[..start].iter().any(before)).then_some(&command[start..])
+}
+
+pub(super) fn set_variable(source: &mut Source<'_>, name: &str, value: &str, line: usize) {
+    if let Some((_, key)) = VARIABLES.iter().find(|(known, _)| *known == name) {
+        source.set(Rank::Environment, key.name, value, line);
+    } else if ["SPARK_WORKER_MEMORY", "SPARK_DAEMON_MEMORY"].contains(&name) {
+        source.recognise();
+        source.warn_at(line, &format!("{name} does not size an executor; SPARK_EXECUTOR_MEMORY does"));
+    }
+}
+
+/// `--properties=a=1,b=2`, where a leading `^#^` picks another separator.
+fn gcloud(words: &[Word], source: &mut Source<'_>) {
+    source.recognise();
+    for (index, word) in words.iter().enumerate() {
+        let list = match word.text.strip_prefix("--properties") {
+            Some("") => words.get(index + 1).map(|next| next.text.as_str()),
+            rest => rest.and_then(|rest| rest.strip_prefix('=')),
+        };
+        let Some(list) = list else { continue };
+        let (separator, list) = list.strip_prefix('^').and_then(|rest| rest.split_once('^')).unwrap_or((",", list));
+        for (name, value) in list.split(separator).filter_map(|pair| pair.split_once('=')) {
+            platform::set(source, name.trim(), value, word.line);
+        }
+    }
+}
+
+/// Looks beside the script, and then where the command is run.
+fn read_properties_file(file: &Word, script: &Path, source: &mut Source<'_>) -> Result<()> {
+    let beside = script.parent().unwrap_or(script).join(&file.text);
+    let Some(path) = [beside, file.text.clone().into()].into_iter().find(|path| path.is_file()) else {
+        let warning = format!("{} is not here, so its settings are missing; pass it with --properties-file", file.text);
+        source.warn_at(file.line, &warning);
+        return Ok(());
+    };
+    let name = path.display().to_string();
+    properties::read_saved(&files::read_bytes(&path)?, &mut source.nested(&name))
+}
+
+/// A Unix shell takes a carriage return or a byte order mark for part of a word.
+pub(super) fn warn_of_windows(bytes: &[u8], crlf: bool, text: &str, source: &mut Source<'_>) {
+    let mark = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
+    let for_windows = text.contains(" ^\n") || text.contains(" `\n");
+    if (mark.is_some() || crlf) && !for_windows {
+        let what = mark.map_or("Windows line endings".to_owned(), |mark| format!("a {} byte order mark", mark.name()));
+        source.warn(format!(
+            "{} has {what}, which a Unix shell would misread; save it as plain UTF-8 with LF",
+            source.name
+        ));
+    }
+}
