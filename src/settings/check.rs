@@ -86,13 +86,18 @@ fn refuse_misspelling(name: &str, setting: &Setting) -> Result<()> {
     }
     let written = letters(name);
     let closed = CLOSED_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-    let allowed = (written.len() / 4).min(3);
+    let allowed = written.len().div_ceil(4).min(3);
     let nearest = MODELLED
         .iter()
         .filter(|(known, _)| known.len().abs_diff(written.len()) <= if closed { 40 } else { allowed })
         .map(|(known, name)| (strsim::damerau_levenshtein(&written, known), *name))
         .min();
-    if !closed && nearest.is_none_or(|(distance, _)| distance > allowed) {
+    // Three slips in a short last word make another word: `scheduler.file` is not `scheduler.mode`.
+    let last = name.rsplit('.').next().unwrap_or(name);
+    let is_slip = |(distance, known): (usize, &str)| {
+        distance <= allowed && (distance < 3 || last.len() > 5 || known.contains(last))
+    };
+    if !closed && !nearest.is_some_and(is_slip) {
         return Ok(());
     }
     let completed = MODELLED.iter().find(|(known, _)| closed && known.starts_with(&written)).map(|(_, name)| *name);

@@ -46,8 +46,9 @@ pub(super) fn read(spec: &Node, source: &mut Source<'_>) {
     source.imply(MASTER, "k8s", spec.line);
     let mode = spec.get("mode").filter(|mode| mode.scalar().ends_with("client"));
     source.imply(DEPLOY_MODE, if mode.is_some() { "client" } else { "cluster" }, mode.unwrap_or(spec).line);
-    if let Some(language) = spec.get("type").filter(|language| ["Python", "R"].contains(&language.scalar())) {
-        source.imply(KUBERNETES_LANGUAGE, &language.scalar().to_lowercase(), language.line);
+    if let Some(language) = spec.get("type") {
+        let is_scala = language.scalar().eq_ignore_ascii_case("scala");
+        source.imply(KUBERNETES_LANGUAGE, if is_scala { "java" } else { language.scalar() }, language.line);
     } else if let Some(files) = spec.get("pyFiles") {
         source.imply(KUBERNETES_LANGUAGE, "python", files.line);
     }

@@ -47,7 +47,8 @@ fn read_file(path: &Path, found: &mut Found) -> Result<()> {
     let bytes = files::read_bytes(path)?;
     let name = path.display().to_string();
     let saved = files::decode(&name, &bytes)?;
-    let text = saved.replace("\r\n", "\n").replace('\r', "\n");
+    // Text pasted from a page may come with its code fence.
+    let text: String = saved.lines().flat_map(|line| [if line.starts_with("```") { "" } else { line }, "\n"]).collect();
     let mut source = Source::new(&name, found);
 
     if text.starts_with("{\"Event\"") {
@@ -71,7 +72,9 @@ fn read_file(path: &Path, found: &mut Found) -> Result<()> {
 /// A file of comments, like the template that Spark ships, means the defaults. Anything else was meant to say more.
 fn without_settings(text: &str, source: &mut Source<'_>) -> Result<()> {
     let message = format!("{} holds no Spark settings", source.name);
-    if text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with(['#', '!'])) {
+    if !text.trim().is_empty()
+        && text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with(['#', '!']))
+    {
         source.warn(message);
         return Ok(());
     }

@@ -104,6 +104,7 @@ fn a_misspelt_setting_is_refused_with_the_key_that_was_meant() {
         ("spark.executor.memroy", "spark.executor.memory"),
         ("spark.executor.core", "spark.executor.cores"),
         ("spark.executors.memory", "spark.executor.memory"),
+        ("spark.executor.mem", "spark.executor.memory"),
         ("executor.memory", "spark.executor.memory"),
         ("Spark.Executor.Memory", "spark.executor.memory"),
         ("spark.executor.memory.overhead", "spark.executor.memoryOverhead"),
@@ -119,7 +120,8 @@ fn a_misspelt_setting_is_refused_with_the_key_that_was_meant() {
 #[test]
 fn no_real_key_is_taken_for_a_misspelling() {
     let unmodelled = include_str!("../../src/settings/spark-keys.txt").lines().filter(|key| !is_modelled(key));
-    let vendors = ["spark.databricks.io.cache.maxMetaDataCache", "spark.rapids.memory.pinnedPool.size"];
+    let vendors =
+        ["spark.databricks.io.cache.maxMetaDataCache", "spark.rapids.memory.pinnedPool.size", "spark.scheduler.file"];
     let warnings = unmodelled.chain(vendors).map(|key| (key, "1")).collect::<Conf>().check().unwrap();
     assert!(warnings.iter().any(|warning| warning.starts_with("not modelled")), "{warnings:?}");
 }

@@ -88,6 +88,7 @@ fn a_file_without_settings_is_refused_unless_it_is_all_comments() {
     assert_refused("Dear diary,\nnothing spilled today.", "holds no Spark settings");
     assert_refused("jobmanager.heap.size: 1024m", "--flink");
     assert_refused("{\"name\": 1}", "holds no Spark settings");
+    assert_refused("", "holds no Spark settings");
     assert_warned("# spark.executor.memory 4g\n", "holds no Spark settings");
 }
 
@@ -103,6 +104,7 @@ fn a_submit_line_is_read_as_the_shell_and_spark_would() {
         "spark-submit \\\n  --master yarn\\\n  --executor-memory 4g \\\n  app.jar",
         "spark-submit --conf \"spark.executor.mem\\\nory=4g\" app.jar",
         "spark-submit.cmd ^\n --executor-memory 4g ^\n app.jar",
+        "```bash\nspark-submit --executor-memory 4g app.jar\n```",
         "--executor-cores 2\n--executor-memory 4g",
         "spark-submit --executor-memory 4g app.jar\n#  --executor-memory 8g",
         "spark-submit --executor-memory 4g app.jar --executor-memory 8g # --executor-memory 9g",
@@ -305,6 +307,7 @@ fn a_spark_application_gives_its_pods() {
     assert_refused(&MANIFEST.replace("memory: 4g", "memory: 4Gi"), "settings:15");
     assert_refused(&MANIFEST.replace("memory: 4g", "memory: {{ .Values.memory }}"), "never filled in");
     assert_refused(&MANIFEST.replace("  type", "\t: [type"), "not valid YAML");
+    assert_refused(&MANIFEST.replace("Scala", "Pyton"), "settings:4");
     assert_warned(&MANIFEST.replace("instances", "instance"), "did you mean `instances`");
 }
 
@@ -390,4 +393,18 @@ fn files_that_stand_for_too_much_are_refused() {
     let doubling: String = (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
     assert_refused(&format!("a0: &a0 x\n{doubling}"), "more than 16 MiB");
     assert_refused(&"{\"a\":".repeat(100_000), "levels deep");
+}
+
+#[test]
+fn a_file_cut_anywhere_gives_an_answer_or_a_refusal() {
+    let script = "A=(\"é\" '$x') B=${C:-`d`}\ncat <<-E\nE\neval \"spark-submit ${A[@]} \\\n --conf=a=$(b) é.py\" 2>&1";
+    let python = format!("x = {}", EMR.replace("\"4g\"", "f'{é}g' + u"));
+    for whole in [EMR, MANIFEST, script, &python, "spark.executor.memory \\u00e9\\\n é"] {
+        for (cut, _) in whole.char_indices().step_by(whole.len().div_ceil(100)) {
+            for part in [&whole[..cut], &whole[cut..]] {
+                let answer = try_read(part).and_then(|conf| spillcast::layout::explain(&conf));
+                assert!(matches!(answer, Ok(_) | Err(spillcast::Error::Input(_))), "{part}");
+            }
+        }
+    }
 }
