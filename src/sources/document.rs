@@ -67,17 +67,14 @@ pub(super) fn is_json(text: &str) -> bool {
     matches!((marks.next(), marks.next()), (Some('{'), Some('"' | '\'' | '}')) | (Some('['), Some('{' | '"' | ']')))
 }
 
-/// A name that says so, or a first line that only opens a block or names a Kubernetes object.
+/// A name that says so, or a first line such as `kind: ...`. A property's name has dots before any colon.
 pub(super) fn is_yaml(path: &Path, text: &str) -> bool {
     let named = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("yaml") || ending == "yml");
     let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', '!']));
     let first = lines.next().unwrap_or_default();
-    let field = first.trim_start_matches("- ").split_once(':').filter(|(_, rest)| !rest.starts_with("spark."));
-    named
-        || first == "---"
-        || field.is_some_and(|(name, _)| {
-            name != "yarn" && name.chars().all(|c| c.is_alphanumeric() || c == '_') && !name.is_empty()
-        })
+    let line = format!("{} ", first.trim_start_matches("- "));
+    let is_word = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+    named || first == "---" || line.contains(": ") && line.split(':').next().is_some_and(is_word)
 }
 
 /// A list of the file's documents.

@@ -41,24 +41,24 @@ pub(super) fn embedded(text: &str, source: &Source<'_>) -> Result<Option<Node>> 
 fn marked_maps(text: &str) -> Vec<usize> {
     let lower = text.to_ascii_lowercase();
     let (mut open, mut starts) = (Vec::new(), Vec::new());
-    let is_field = |at: usize, marker: &str| {
-        let before = lower[..at].trim_end_matches(['"', '\'']);
-        let after = lower[at..].strip_prefix(marker).map(|rest| rest.trim_start_matches(['"', '\'']));
-        // `SPARK_CONF=` is a shell variable.
-        after.is_some_and(|after| {
-            after.starts_with(':') || after.starts_with(" :") || after.starts_with("  ") || after.starts_with(" =")
-        }) && before.ends_with(['{', ',', ' ', '\t', '\n'])
-    };
     for (at, c) in lower.char_indices() {
         match c {
             '{' => open.push(at),
             '}' => drop(open.pop()),
-            'c' | 's' if MARKERS.iter().any(|marker| is_field(at, marker)) => starts.extend(open.last()),
+            'c' | 's' if MARKERS.iter().any(|marker| is_field(&lower[at..], marker)) => starts.extend(open.last()),
             _ => {}
         }
     }
     starts.sort_unstable();
     starts
+}
+
+/// JSON and Python quote a field's name. Terraform puts blanks around its `=`, which a shell's assignment never has.
+fn is_field(text: &str, name: &str) -> bool {
+    text.strip_prefix(name).is_some_and(|after| match after.strip_prefix(['"', '\'']) {
+        Some(after) => after.trim_start_matches(' ').starts_with([':', '=']),
+        None => after.starts_with(' ') && after.trim_start_matches(' ').starts_with("= "),
+    })
 }
 
 struct Literal<'a> {

@@ -136,6 +136,7 @@ fn a_scripts_own_variables_are_filled_in() {
         "N=4\nspark-submit --conf spark.executor.memory=${N}g a.jar",
         "spark-submit --executor-memory ${MEM:-4g} a.jar",
         "MEM=$1\nspark-submit --executor-memory \"${MEM:-${OTHER:-4g}}\" a.jar",
+        "spark-submit --conf \"${spark_conf:-spark.executor.memory=4g}\" a.jar",
         ": ${MEM:=4g}\nspark-submit --executor-memory $MEM a.jar",
         "OPTS=\"--master yarn\n  --executor-memory 4g \\\n  --executor-cores 2\"\nspark-submit $OPTS a.jar",
         "OPTS='--master yarn'\nOPTS+=' --executor-memory 4g'\nspark-submit $OPTS a.jar",
@@ -315,7 +316,8 @@ fn a_spark_application_gives_its_pods() {
 fn dataproc_prefixes_its_keys() {
     for form in [
         "spark:spark.executor.memory: 12022m\nyarn:yarn.scheduler.minimum-allocation-mb: 1",
-        "spark:spark.executor.memory=12022m",
+        "hdfs:dfs.replication=2\nspark:spark.executor.memory=12022m",
+        "    spark:spark.executor.cores: '2'\n    spark:spark.executor.memory: '12022m'",
         "config:\n  softwareConfig:\n    imageVersion: 2.1.3-debian11\n    properties:\n      hdfs:dfs.replication: '2'\n      spark:spark.executor.memory: 12022m",
         r#"{"properties": {"spark:spark.executor.memory": "12022m"}}"#,
         "gcloud dataproc clusters create c \\\n --properties=^#^core:a=b,c#spark:spark.executor.memory=12022m",
