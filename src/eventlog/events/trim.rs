@@ -57,9 +57,13 @@ fn value(text: &str) -> Option<(u64, &str)> {
     }
 }
 
+/// Up to 19 digits, which cannot overflow.
+#[inline]
 fn number(text: &str) -> Option<(u64, &str)> {
-    let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-    Some((digits.parse().ok()?, rest))
+    let digits = text.bytes().take(19).take_while(u8::is_ascii_digit);
+    let (length, number) =
+        digits.fold((0, 0), |(length, number), digit| (length + 1, number * 10 + u64::from(digit - b'0')));
+    (length > 0).then(|| (number, &text[length..]))
 }
 
 fn after_flat_object(inside: &str) -> Option<&str> {

@@ -19,6 +19,8 @@ use crate::eventlog::{
 
 /// Recent versions are kept unseen, because tasks that started under them may not have ended yet.
 const RECENT_VERSIONS: usize = 4;
+/// Of a plan with more nodes than this, only the newest version is kept unseen.
+const HUGE_PLAN_NODES: usize = 10_000;
 /// Bytes kept of a node's description or of a line about it. Longer ones are lists of literals or files.
 const LONGEST_TEXT: usize = 64 << 10;
 /// Labels in `physicalPlanDescription` that say nothing about columns.
@@ -51,7 +53,9 @@ impl Fold {
         let execution = self.observed.sql.entry(id).or_insert_with(|| SqlExecution { id, ..SqlExecution::default() });
         execution.updates = execution.updates.saturating_add(1);
         execution.plans.extend(plan(update, execution.plans.last(), &mut self.names));
-        if (execution.updates as usize).is_multiple_of(RECENT_VERSIONS) {
+        if execution.plans.last().is_some_and(|plan| plan.root.walk().nth(HUGE_PLAN_NODES).is_some()) {
+            self.plans.drop_superseded(execution, 1);
+        } else if (execution.updates as usize).is_multiple_of(RECENT_VERSIONS) {
             self.plans.drop_superseded(execution, RECENT_VERSIONS);
         }
     }
