@@ -55,8 +55,9 @@ fn a_real_join_stage_is_matched_to_its_nodes_and_their_columns() {
     let rows: u64 = sides.flat_map(|id| join.task_values(id)).sum();
     assert_eq!(rows, join.tasks.iter().map(|task| task.shuffle_read_records).sum::<u64>());
     for sort in plan.nodes.iter().filter(|node| node.operator() == "Sort") {
-        let key = plan.plan.explain(sort).unwrap().list("Input").unwrap()[0];
-        assert!(sort.description.contains(key), "{key} in {}", sort.description);
+        let columns = plan.plan.explain(sort).unwrap().list("Input").unwrap();
+        let keys = columns.iter().filter(|column| sort.description.contains(**column));
+        assert_eq!(keys.count(), 1, "{columns:?} of {}", sort.description);
     }
 }
 

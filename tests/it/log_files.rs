@@ -176,7 +176,7 @@ fn a_folder_that_lacks_events_is_refused_with_the_cause() {
     let rollover =
         |number| format!("{}\n", json!({"Event": "DBCEventLoggingListenerMetadata", "Rollover Number": number}));
     let cut = zstd(&first)[..40].to_vec();
-    let cases: [(&[(&str, Vec<u8>)], &str); 7] = [
+    let cases: [(&[_], &str); 7] = [
         (&[("appstatus_a", vec![])], "no events_* file"),
         (&[("events_1_a", zstd(&first)), ("events_3_a", zstd(&second))], "part 2 of v is missing"),
         (&[("events_2_a", zstd(&second))], "part 1 of v is missing"),
@@ -203,6 +203,7 @@ fn a_file_that_is_no_log_is_refused_with_the_cause() {
     assert_refused(gzip(r#"{"name": "x"}"#), "not a Spark event log");
     assert_refused("{\n  \"Event\": \"SparkListenerLogStart\"\n}\n", "one event on each line");
     assert_refused(utf16, "UTF-16");
+    assert_refused(log_of(1).replace('\n', "\r"), "carriage returns");
     assert_refused(b"\xfd7zXZ\0", "xz");
     assert_refused(&zip(&[("app-1", log_of(1).as_bytes())])[..200], "zip that is cut off");
     assert_refused(log_of(1) + &log_of(1).replace("app-1", "app-2"), "more than one application");

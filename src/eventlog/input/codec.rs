@@ -83,6 +83,9 @@ fn content(head: &[u8], is_cut: bool) -> Content {
         [b'B', b'Z', b'h', b'1'..=b'9', ..] => Content::Known("compressed with bzip2", UNPACK),
         [0xfd, b'7', b'z', b'X', b'Z', ..] => Content::Known("compressed with xz", UNPACK),
         [0x04, 0x22, 0x4d, 0x18, ..] => Content::Known("in the format of the lz4 tool, not Spark's", UNPACK),
+        _ if has(text, b"}\r{\"Event\"") => {
+            Content::Known("split by bare carriage returns", "save it with LF or CRLF line ends")
+        }
         _ if text.split(|byte| *byte == b'\n').any(is_event) => Content::Events,
         _ if has(head, b"\"\0E\0v\0e\0n\0t\0\"") => {
             Content::Known("UTF-16 text", "save it as UTF-8, as Spark wrote it")
