@@ -3,6 +3,7 @@
 #[doc(hidden)]
 pub mod cli;
 
+pub mod engine;
 mod error;
 pub mod eventlog;
 pub mod files;
@@ -12,7 +13,9 @@ pub mod layout;
 mod limits;
 
 pub mod memory;
+mod operators;
 pub mod outcome;
+mod plan;
 mod random;
 
 pub mod report;

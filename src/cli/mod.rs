@@ -2,8 +2,10 @@
 
 mod conf;
 mod console;
+mod input;
 mod inspect;
 mod layout;
+mod run;
 
 use std::process::ExitCode;
 
@@ -14,10 +16,13 @@ use console::Console;
 
 /// Predicts what a Spark job will spill, evict or die of under any memory settings.
 #[derive(Parser)]
-#[command(name = "simulate", version)]
+#[command(name = "simulate", version, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+
+    #[command(flatten)]
+    run: input::InputArgs,
 
     /// Print the result alone, as JSON
     #[arg(long, global = true)]
@@ -36,7 +41,8 @@ enum Command {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let console = Console { json: cli.json };
-    dispatch(cli.command, console).map_or_else(|error| console::fail(&error), |()| ExitCode::SUCCESS)
+    let done = cli.command.map_or_else(|| run::run(&cli.run, console), |command| dispatch(command, console));
+    done.map_or_else(|error| console::fail(&error), |()| ExitCode::SUCCESS)
 }
 
 fn dispatch(command: Command, console: Console) -> Result<()> {

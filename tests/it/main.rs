@@ -7,6 +7,7 @@ mod layout;
 mod log_files;
 mod logs;
 mod manager;
+mod recorded;
 mod settings;
 mod sources;
 mod traces;

@@ -1,0 +1,56 @@
+//! The arguments of every command that simulates a scenario or a log.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{conf::ConfArgs, console::Console};
+use crate::{
+    Result,
+    engine::WhatIf,
+    scenario::{Edit, Scenario},
+};
+
+#[derive(Args, Clone, Debug, Default)]
+pub struct InputArgs {
+    /// A scenario file or an event log
+    #[arg(required = true)]
+    pub input: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub conf: ConfArgs,
+
+    /// Grow all the data (2) or one dataset (orders=2); repeat for more
+    #[arg(long, value_name = "[DATASET=]FACTOR")]
+    pub scale: Vec<String>,
+
+    /// Change the job itself, as in data.orders.skew.salt=64; repeat for more
+    #[arg(long, value_name = "PATH=VALUE")]
+    pub set: Vec<String>,
+
+    /// Take one of the scenario's variants as the baseline
+    #[arg(long, value_name = "NAME")]
+    pub variant: Option<String>,
+
+    /// Decides every random draw
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+
+    /// Runs that differ in timing and placement [default: 1 to 7, as races call for]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub replicas: Option<u32>,
+}
+
+impl InputArgs {
+    pub fn load(&self, console: Console) -> Result<(Scenario, WhatIf)> {
+        let mut what_if =
+            WhatIf { conf: self.conf.load()?, seed: self.seed, replicas: self.replicas, ..WhatIf::default() };
+        self.scale.iter().try_for_each(|factor| what_if.scale.apply(factor))?;
+        let edits = self.variant.iter().cloned().map(Edit::Variant).chain(self.set.iter().cloned().map(Edit::Set));
+        let scenario = Scenario::load(&self.input.clone().unwrap_or_default())?.edited(edits)?;
+        let mut conf = scenario.conf.clone();
+        conf.merge(&what_if.conf);
+        conf.check()?.iter().for_each(|warning| console.warn(warning));
+        Ok((scenario, what_if))
+    }
+}

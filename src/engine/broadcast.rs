@@ -1,0 +1,117 @@
+//! `TorrentBroadcast`: each executor stores a broadcast twice, as compressed pieces and as the value.
+
+use super::{program::relation_spec, world::World};
+use crate::{
+    Bytes, fitted,
+    memory::{BlockId, MemoryMode, Put, TaskId},
+    operators::{Execution, Operator, Relation, Work},
+    outcome::FailureKind,
+    plan::Pipeline,
+    scenario::{
+        format::JoinKey,
+        model::{self, DataId, Step},
+    },
+};
+
+/// The limits of `BroadcastExchangeExec`.
+const LARGEST_RELATION: Bytes = Bytes::gib(8);
+const MOST_ROWS: f64 = 512e6;
+const TASK_BINARIES: u32 = u32::MAX;
+
+fn blocks_of(data: DataId) -> [BlockId; 2] {
+    [0, 1].map(|part| BlockId::Broadcast(2 * data as u32 + part))
+}
+
+pub fn dataset_of(block: u32) -> Option<u32> {
+    (block != TASK_BINARIES).then_some(block / 2)
+}
+
+impl World<'_> {
+    /// Sizes the broadcasts of a stage and of its inputs' recipes. False if one is too large, which ends the job.
+    pub fn size_broadcasts(&mut self, pipeline: &Pipeline<'_>, stage: usize) -> bool {
+        let mut steps: Vec<&Step> = pipeline.steps.iter().map(|planned| planned.step).collect();
+        while let Some(step) = steps.pop() {
+            match *step {
+                Step::Scan(data) if self.broadcasts[data].is_none() && !self.app.data[data].recipe.is_empty() => {
+                    // An empty size marks a recipe as seen; a broadcast of it below replaces that.
+                    self.broadcasts[data] = Some([Bytes::ZERO; 2]);
+                    steps.extend(&self.app.data[data].recipe);
+                }
+                Step::Broadcast { data, relation, .. } => {
+                    let sizes = self.broadcast_sizes(data, relation);
+                    self.broadcasts[data] = Some(sizes);
+                    if relation.is_some() && sizes[0] >= LARGEST_RELATION {
+                        self.tally.count_failure(FailureKind::BroadcastTooLarge, Some(stage), 0, self.now).limit =
+                            LARGEST_RELATION;
+                        self.tally.abort(FailureKind::BroadcastTooLarge, Some(stage));
+                        return false;
+                    }
+                }
+                _ => {}
+            }
+        }
+        true
+    }
+
+    fn broadcast_sizes(&self, data: DataId, relation: Option<model::Relation>) -> [Bytes; 2] {
+        let (setup, flow) = (self.setup, self.planner.scanned(data).flow);
+        let page = setup.layout.broadcast_page_size;
+        let stated = self.app.data[data].broadcast_size.map(|size| Bytes((size * flow.scale) as u64));
+        let value = match (relation, stated) {
+            (None, stated) => stated.unwrap_or(Bytes(flow.bytes() as u64)),
+            (Some(relation), Some(stated))
+                if relation.key == JoinKey::Long && !setup.settings.version.at_least(4, 0) =>
+            {
+                stated
+            }
+            (Some(_), Some(stated)) => stated + page,
+            (Some(_), None) if flow.rows >= MOST_ROWS || flow.bytes() >= LARGEST_RELATION.0 as f64 => Bytes::MAX,
+            // It is built as a shuffled join's is, but against a private manager.
+            (Some(relation), None) => {
+                let mut build = Execution::new(TaskId(0), page, &setup.layout, &setup.settings);
+                let relation = Relation::new(relation_spec(relation, flow.rows, flow), page, &setup.settings);
+                build.program.block(0, Work::default(), Operator::Relation(relation));
+                build.start();
+                build.unconstrained().1
+            }
+        };
+        [value, Bytes((flow.rows * flow.packed_row()) as u64).min(value)]
+    }
+
+    /// A stage's first task on an executor reads its broadcasts and locks them. Later ones find the values in a
+    /// weak cache, and touch no block.
+    pub fn fetch_broadcasts(&mut self, id: u32) {
+        let (task, executor) = (TaskId(id), self.tasks[id as usize].executor);
+        let manager = &mut self.executors[executor as usize].manager;
+        let binaries = BlockId::Broadcast(TASK_BINARIES);
+        if manager.get_block(binaries).is_none() {
+            manager.put_block(binaries, MemoryMode::OnHeap, fitted::TASK_BINARIES);
+        }
+        for data in &self.broadcasts_used {
+            let ([value, pieces], [size, packed]) = (blocks_of(*data), self.broadcasts[*data].unwrap_or_default());
+            if manager.get_block(value).is_none() {
+                manager.put_block(pieces, MemoryMode::OnHeap, packed);
+                // The value is unrolled as one element.
+                let reservation = size.times(self.setup.settings.unroll_growth_factor);
+                let stored = manager.reserve_unroll(task, value, MemoryMode::OnHeap, reservation)
+                    && manager.store_unrolled(task, value, MemoryMode::OnHeap, reservation, size) != Put::Refused;
+                if !stored {
+                    // It is on the heap all the same.
+                    self.tasks[id as usize].throughout.user_objects += size;
+                }
+            }
+            manager.lock(task, value);
+        }
+        self.handle_evictions(id, executor);
+    }
+
+    pub fn drop_broadcast(&mut self, data: DataId) {
+        if self.broadcasts[data].is_some_and(|[value, _]| !value.is_zero()) {
+            for executor in &mut self.executors {
+                for block in blocks_of(data) {
+                    executor.manager.remove_block(block);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! One executor's state.
+
+use super::jvm::Unmanaged;
+use crate::{
+    Bytes, Time,
+    memory::{MemoryManager, Regions},
+    outcome::{FailureKind, Holder},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Life {
+    Starting,
+    Alive,
+    /// Thrashing or being killed. Its tasks get no further.
+    Doomed(FailureKind),
+    Gone,
+}
+
+pub struct Executor {
+    pub life: Life,
+    pub joined: Time,
+    pub manager: MemoryManager,
+    pub running: Vec<u32>,
+    /// The tasks that are blocked in the manager.
+    pub waiters: Vec<u32>,
+    /// Whether it has finished a task, and so has loaded and compiled Spark's own code.
+    pub is_warm: bool,
+    /// The sum over its tasks.
+    pub unmanaged: Unmanaged,
+    pub disk: Disk,
+    /// The map tasks whose output would be lost with it, as nodes and indices.
+    pub outputs: Vec<(u32, u32)>,
+    /// How many cached blocks it has, in memory or on disk.
+    pub blocks: u64,
+    pub idle_since: Time,
+    pub has_idle_timer: bool,
+    /// How much a chart of it would show: its spills, and then its fullest heap.
+    pub interest: (Bytes, Bytes),
+}
+
+impl Executor {
+    pub fn new(regions: Regions) -> Self {
+        Self {
+            life: Life::Starting,
+            joined: Time::ZERO,
+            manager: MemoryManager::new(regions),
+            running: Vec::new(),
+            waiters: Vec::new(),
+            is_warm: false,
+            unmanaged: Unmanaged::default(),
+            disk: Disk::default(),
+            outputs: Vec::new(),
+            blocks: 0,
+            idle_since: Time::ZERO,
+            has_idle_timer: false,
+            interest: Default::default(),
+        }
+    }
+
+    pub fn is_up(&self) -> bool {
+        matches!(self.life, Life::Alive | Life::Doomed(_))
+    }
+
+    pub fn has_free_slot(&self, slots: u32) -> bool {
+        self.life == Life::Alive && self.running.len() < slots as usize
+    }
+}
+
+/// The local disk that an executor's tasks share.
+#[derive(Default)]
+pub struct Disk {
+    /// A virtual clock: when it will have served all that has been asked of it.
+    busy_until: Time,
+    pub spills: Bytes,
+    pub shuffles: Bytes,
+    pub blocks: Bytes,
+}
+
+impl Disk {
+    /// When a transfer that takes `time` ends, if it could begin at `from`.
+    pub fn serve(&mut self, from: Time, time: Time) -> Time {
+        self.busy_until = self.busy_until.max(from) + time;
+        self.busy_until
+    }
+
+    pub fn used(&self) -> Bytes {
+        self.spills + self.shuffles + self.blocks
+    }
+
+    pub fn holders(&self) -> Vec<(Holder, Bytes)> {
+        vec![
+            (Holder::SpillFiles, self.spills),
+            (Holder::ShuffleFiles, self.shuffles),
+            (Holder::DiskBlocks, self.blocks),
+        ]
+    }
+}

@@ -1,0 +1,160 @@
+//! The memory that Spark does not manage: the rest of the heap, the collector, and the container.
+
+use super::executor::Executor;
+use crate::{
+    Bytes,
+    fitted::{self, Pauses},
+    layout::Layout,
+    memory::MemoryMode,
+    operators::Footprint,
+    outcome::Holder,
+    scenario::format::Cluster,
+    settings::{Collector, Master, Settings},
+};
+
+/// What tasks hold outside Spark's pools.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Unmanaged {
+    pub user_objects: Bytes,
+    pub key_buffers: Bytes,
+    pub file_writers: Bytes,
+    pub spill_readers: Bytes,
+    /// These two are outside the heap.
+    pub direct: Bytes,
+    pub python: Bytes,
+}
+
+impl Unmanaged {
+    /// Takes one task's `old` holdings out of this sum, and puts its `new` ones in.
+    pub fn replace(&mut self, old: Self, new: Self) {
+        let swap = |field: fn(&Self) -> Bytes| field(self).saturating_sub(field(&old)) + field(&new);
+        *self = Self {
+            user_objects: swap(|it| it.user_objects),
+            key_buffers: swap(|it| it.key_buffers),
+            file_writers: swap(|it| it.file_writers),
+            spill_readers: swap(|it| it.spill_readers),
+            direct: swap(|it| it.direct),
+            python: swap(|it| it.python),
+        };
+    }
+}
+
+/// The constants of one executor's JVM and container.
+pub struct Jvm {
+    heap: Bytes,
+    /// `Runtime.maxMemory`
+    pub usable: Bytes,
+    /// The live data at which the heap is exhausted.
+    pub capacity: Bytes,
+    per_usable_byte: f64,
+    user_objects: Bytes,
+    pauses: &'static Pauses,
+    native: Bytes,
+    pub container: Bytes,
+    /// The resident memory at which the container is killed.
+    pub kill_at: Bytes,
+    /// Each Python worker's address space.
+    pub python_limit: Bytes,
+    spill_reader: (Bytes, Bytes),
+    most_fetched: Bytes,
+}
+
+impl Jvm {
+    pub fn new(settings: &Settings, layout: &Layout, cluster: &Cluster) -> Self {
+        // `spark.testing.memory` changes what Spark believes, not the heap.
+        let usable =
+            if settings.testing_memory.is_some() { layout.heap.max(layout.max_memory) } else { layout.max_memory };
+        let tolerance =
+            cluster.kill_at.unwrap_or(if settings.master == Master::Yarn { fitted::YARN_KILL_AT } else { 1.0 });
+        let buffer = settings.spill_reader_buffer;
+        Self {
+            heap: layout.heap,
+            usable,
+            capacity: usable.times(1.0 - fitted::HEAP_SLACK),
+            per_usable_byte: 1.0 / usable.0.max(1) as f64,
+            user_objects: cluster.user_memory.unwrap_or_default().bytes(),
+            pauses: match settings.collector {
+                Collector::G1 => &fitted::G1_PAUSES,
+                Collector::Parallel | Collector::Serial | Collector::Cms => &fitted::GENERATIONAL_PAUSES,
+                Collector::Z | Collector::Shenandoah => &fitted::CONCURRENT_PAUSES,
+            },
+            native: fitted::JVM_NATIVE
+                + layout.heap.times(fitted::COLLECTOR_NATIVE)
+                + cluster.native_memory.unwrap_or_default().bytes(),
+            container: layout.container_limit.unwrap_or(Bytes::MAX),
+            kill_at: layout.container_limit.map_or(Bytes::MAX, |limit| limit.times(tolerance)),
+            python_limit: match settings.pyspark_memory {
+                Bytes::ZERO => Bytes::MAX,
+                limit => limit / settings.executor_cores.max(1).into(),
+            },
+            // `UnsafeSorterSpillReader` has a record array and a direct buffer, and two more to read ahead.
+            spill_reader: (Bytes::mib(1) + buffer * if settings.spill_read_ahead { 2 } else { 0 }, buffer),
+            most_fetched: settings.max_size_in_flight.times(fitted::FETCH_SHARE),
+        }
+    }
+
+    /// A task's holdings in a phase, besides those that it has throughout.
+    pub fn unmanaged(&self, footprint: Footprint, throughout: Unmanaged) -> Unmanaged {
+        Unmanaged {
+            key_buffers: footprint.key_buffers,
+            file_writers: footprint.file_writers,
+            spill_readers: self.spill_reader.0 * footprint.spill_readers,
+            direct: self.spill_reader.1 * footprint.spill_readers + footprint.fetched.min(self.most_fetched),
+            ..throughout
+        }
+    }
+
+    fn heap_parts(&self, executor: &Executor) -> [(Holder, Bytes); 7] {
+        let (pools, own) = (executor.manager.pools(MemoryMode::OnHeap), &executor.unmanaged);
+        [
+            (Holder::Baseline, fitted::HEAP_BASELINE),
+            (Holder::Storage, pools.storage_used),
+            (Holder::Execution, pools.execution_used),
+            (Holder::UserObjects, self.user_objects + own.user_objects),
+            (Holder::KeyBuffers, own.key_buffers),
+            (Holder::SpillReaders, own.spill_readers),
+            // Parquet and ORC shrink their buffers to fit in part of the heap.
+            (Holder::FileWriters, own.file_writers.min(self.usable / 2)),
+        ]
+    }
+
+    /// A JVM that runs for long touches all of its heap, so all of it counts.
+    fn container_parts(&self, executor: &Executor) -> [(Holder, Bytes); 5] {
+        let pools = executor.manager.pools(MemoryMode::OffHeap);
+        let python = executor.unmanaged.python;
+        [
+            (Holder::Heap, self.heap),
+            (Holder::OffHeap, pools.execution_used + pools.storage_used),
+            (Holder::Native, self.native),
+            (Holder::DirectBuffers, executor.unmanaged.direct),
+            (Holder::PythonWorkers, python),
+        ]
+    }
+
+    #[inline]
+    pub fn live_heap(&self, executor: &Executor) -> Bytes {
+        self.heap_parts(executor).into_iter().map(|(_, bytes)| bytes).sum()
+    }
+
+    #[inline]
+    pub fn resident(&self, executor: &Executor) -> Bytes {
+        self.container_parts(executor).into_iter().map(|(_, bytes)| bytes).sum()
+    }
+
+    pub fn heap_holders(&self, executor: &Executor) -> Vec<(Holder, Bytes)> {
+        self.heap_parts(executor).to_vec()
+    }
+
+    pub fn container_holders(&self, executor: &Executor) -> Vec<(Holder, Bytes)> {
+        self.container_parts(executor).to_vec()
+    }
+
+    /// Collector time over working time. Execution memory is mostly a few large arrays, which cost nothing to trace.
+    #[inline]
+    pub fn pause_share(&self, live: Bytes, execution: Bytes) -> f64 {
+        let Pauses { base, objects, knee, thrash } = *self.pauses;
+        let fullness = |bytes: Bytes| bytes.0 as f64 * self.per_usable_byte;
+        let excess = ((fullness(live) - knee) / (1.0 - knee)).max(0.0);
+        base + objects * fullness(live.saturating_sub(execution)) + thrash * excess * excess
+    }
+}

@@ -1,0 +1,92 @@
+//! Losing an executor: its tasks fail, what it stored is computed again, and another takes its place.
+
+use super::{executor::Life, world::World};
+use crate::{Result, outcome::FailureKind, settings::Master};
+
+impl World<'_> {
+    /// Takes executors away at random, as a spot market does.
+    pub fn remove_executors(&mut self, count: u32) -> Result<()> {
+        let mut alive: Vec<u32> =
+            (0..).zip(&self.executors).filter(|(_, it)| it.life == Life::Alive).map(|(id, _)| id).collect();
+        self.placement.shuffle(&mut alive);
+        alive.truncate(count as usize);
+        for id in &alive {
+            let executor = &mut self.executors[*id as usize];
+            executor.life = Life::Doomed(FailureKind::ExecutorRemoved);
+            let stage = executor.running.first().map(|task| self.tasks[*task as usize].stage);
+            self.tally.count_failure(FailureKind::ExecutorRemoved, stage, *id, self.now);
+        }
+        self.lose_all(&alive)
+    }
+
+    pub fn lose(&mut self, id: u32) -> Result<()> {
+        self.lose_all(&[id])
+    }
+
+    fn lose_all(&mut self, ids: &[u32]) -> Result<()> {
+        let mut damaged = Vec::new();
+        for id in ids {
+            self.bury(*id);
+            for (node, index) in std::mem::take(&mut self.executors[*id as usize].outputs) {
+                self.nodes[node as usize].missing.push(index);
+                damaged.push(node);
+            }
+        }
+        damaged.sort_unstable();
+        damaged.dedup();
+        if !self.has_failed() {
+            self.repair(damaged.clone())?;
+            self.fail_fetches(&damaged);
+        }
+        self.replenish()?;
+        self.offer_all()
+    }
+
+    fn bury(&mut self, id: u32) {
+        let Life::Doomed(kind) = self.executors[id as usize].life else { return };
+        let stage = self.executors[id as usize].running.first().map(|task| self.tasks[*task as usize].stage);
+        while let Some(&task) = self.executors[id as usize].running.first() {
+            self.abandon(task, kind);
+        }
+        self.retire(id);
+        self.tally.totals.lost_executors += 1;
+        self.allocation.failures += u32::from(kind != FailureKind::ExecutorRemoved);
+        if self.allocation.failures >= self.most_executor_failures() || self.setup.settings.master == Master::Local {
+            self.tally.abort(kind, stage);
+        }
+    }
+
+    /// `ExecutorFailureTracker`. A standalone master goes on for as long as tasks do.
+    fn most_executor_failures(&self) -> u32 {
+        let settings = &self.setup.settings;
+        let executors = settings.dynamic_allocation.map_or(settings.executor_instances, |rules| rules.max);
+        let usual = if settings.master == Master::Standalone { u32::MAX } else { executors.saturating_mul(2).max(3) };
+        settings.max_executor_failures.unwrap_or(usual)
+    }
+
+    /// Tasks that are still fetching from the `damaged` stages fail, and their stage has spent an attempt.
+    fn fail_fetches(&mut self, damaged: &[u32]) {
+        let reads_damaged = |node: u32| {
+            self.app.nodes[node as usize].shuffles.iter().any(|writer| damaged.binary_search(writer).is_ok())
+        };
+        let running =
+            self.executors.iter().filter(|it| it.life == Life::Alive).flat_map(|it| it.running.iter().copied());
+        let mut stricken: Vec<_> = running
+            .map(|id| (id, &self.tasks[id as usize]))
+            .filter(|(_, task)| !task.execution.footprint.fetched.is_zero() && reads_damaged(task.node))
+            .map(|(id, task)| (task.node, task.stage, task.executor, id))
+            .collect();
+        stricken.sort_unstable();
+        for tasks in stricken.chunk_by(|a, b| a.0 == b.0) {
+            for &(_, stage, executor, id) in tasks {
+                self.tally.count_failure(FailureKind::FetchFailed, Some(stage), executor, self.now);
+                self.abandon(id, FailureKind::FetchFailed);
+            }
+            let (node, stage, ..) = tasks[0];
+            self.task_set(node).fetch_failures += 1;
+            if self.task_set(node).fetch_failures >= self.setup.settings.max_stage_attempts {
+                self.tally.abort(FailureKind::FetchFailed, Some(stage));
+            }
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Watches a run and cannot change it.
+
+use super::{Run, Setup, executor::Executor, jvm::Jvm, launch::Task};
+use crate::{
+    Error, Result, Time, limits,
+    memory::MemoryMode,
+    outcome::{Demand, EvictionRecord, Recording, Sample, Shortage, SpillRecord, TaskEnd, TaskRecord},
+};
+
+/// Steps in a timeline, unless the step is stated.
+const STEPS: u64 = 500;
+/// Executors in a timeline, besides the focus.
+const EXECUTORS: usize = 16;
+
+pub struct Recorder {
+    recording: Recording,
+    next_sample: Time,
+}
+
+impl Recorder {
+    /// Prepares to record `run` again.
+    pub fn new(setup: &Setup<'_>, run: &Run, step: Option<Time>) -> Result<Self> {
+        let step = step.unwrap_or((run.end / STEPS).max(Time::millis(1)));
+        let steps =
+            run.end.0.checked_div(step.0).ok_or_else(|| Error::input("the timeline's step must be above zero"))?;
+        limits::SAMPLES.check(steps).map_err(|error| error.help("choose a longer step".to_owned()))?;
+        let recording = Recording {
+            focus: run.focus,
+            step,
+            tasks: Vec::with_capacity(run.totals.tasks as usize),
+            demand: vec![Demand::default(); run.stages.len()],
+            datasets: setup.app.data.iter().map(|data| data.name.clone()).collect(),
+            ..Recording::default()
+        };
+        Ok(Self { recording, next_sample: Time::ZERO })
+    }
+
+    /// Nothing changes between events, so the state now holds for every step before the next.
+    pub fn sample_until(&mut self, until: Time, executors: &[Executor], jvm: &Jvm) {
+        while self.next_sample < until {
+            let focus = self.recording.focus as usize;
+            let watched = (0..executors.len().min(EXECUTORS))
+                .chain((EXECUTORS..executors.len()).contains(&focus).then_some(focus));
+            for (id, executor) in watched.map(|id| (id, &executors[id])).filter(|(_, executor)| executor.is_up()) {
+                let [on_heap, off_heap] = MemoryMode::ALL.map(|mode| executor.manager.pools(mode));
+                self.recording.timeline.push(Sample {
+                    at: self.next_sample,
+                    executor: id as u32,
+                    tasks: executor.running.len() as u32,
+                    execution: on_heap.execution_used,
+                    storage: on_heap.storage_used,
+                    storage_pool: on_heap.storage_pool,
+                    off_heap_execution: off_heap.execution_used,
+                    off_heap_storage: off_heap.storage_used,
+                    off_heap_storage_pool: off_heap.storage_pool,
+                    heap: jvm.live_heap(executor),
+                    local_disk: executor.disk.used(),
+                });
+            }
+            self.next_sample += self.recording.step;
+        }
+    }
+
+    pub fn task(&mut self, task: &Task, failures: u32, end: TaskEnd, now: Time) {
+        self.recording.tasks.push(TaskRecord {
+            stage: task.stage as u32,
+            index: task.index,
+            executor: task.executor,
+            attempt: failures.min(u8::MAX.into()) as u8,
+            end,
+            launch: task.launch,
+            finish: now,
+            waited: task.waited,
+            rows: task.rows,
+            need: task.need,
+            peak: task.execution.peak(),
+            cap: task.cap,
+            memory_spill: task.memory_spill,
+            disk_spill: task.disk_spill,
+        });
+    }
+
+    pub fn spill(&mut self, task: &Task, cause: Shortage, now: Time) {
+        let spill = task.execution.last_spill;
+        self.recording.spills.push(SpillRecord {
+            at: now,
+            stage: task.stage as u32,
+            index: task.index,
+            executor: task.executor,
+            operator: spill.operator,
+            memory: spill.memory,
+            disk: spill.disk,
+            cause,
+        });
+    }
+
+    pub fn eviction(&mut self, record: EvictionRecord) {
+        self.recording.evictions.push(record);
+    }
+
+    pub fn finish(mut self) -> Recording {
+        let mut needs = vec![Vec::new(); self.recording.demand.len()];
+        for task in self.recording.tasks.iter().filter(|task| task.attempt == 0) {
+            needs[task.stage as usize].push(task.need);
+        }
+        for (demand, needs) in self.recording.demand.iter_mut().zip(&mut needs).filter(|(_, needs)| !needs.is_empty()) {
+            needs.sort_unstable();
+            *demand = Demand { median: needs[(needs.len() - 1) / 2], max: needs[needs.len() - 1] };
+        }
+        self.recording
+    }
+}

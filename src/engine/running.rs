@@ -1,0 +1,203 @@
+//! A running task: each pause of its program becomes time on the processor, the disk or the list of waiters.
+
+use super::{executor::Life, queue::Event, world::World};
+use crate::{
+    Bytes, Result, Time, fitted,
+    memory::{MemoryMode, TaskId},
+    operators::Pause,
+    outcome::{FailureKind, Holder},
+};
+
+impl World<'_> {
+    pub fn resume(&mut self, id: u32) -> Result<()> {
+        let task = &mut self.tasks[id as usize];
+        let executor = task.executor;
+        if self.executors[executor as usize].life != Life::Alive {
+            return Ok(());
+        }
+        if let Some(since) = task.waiting_since.take() {
+            task.waited += self.now - since;
+        }
+        if task.phase_start.is_none() {
+            let (python, limit) = (task.throughout.python, self.setup.jvm.python_limit);
+            if python > limit {
+                self.note_failure(id, FailureKind::PythonMemoryError, limit, vec![(Holder::PythonWorkers, python)]);
+                return self.fail(id, FailureKind::PythonMemoryError);
+            }
+            self.begin_phase(id, self.now);
+        }
+        // Storing and evicting blocks takes time, which passes before the task's next step.
+        let mut ready = self.now;
+        loop {
+            let host = &mut self.executors[executor as usize];
+            let pause = self.tasks[id as usize].execution.advance(&mut host.manager);
+            ready += self.handle_evictions(id, executor);
+            self.wake_waiters(executor);
+            if self.recorder.is_some() {
+                self.note_cap(id);
+            }
+            let until = match pause {
+                Pause::Work(time) => self.work(id, time).map(|time| ready + time),
+                Pause::Spill if self.spill_fits(id) => self.spill(id, ready),
+                Pause::Spill => return self.fail(id, FailureKind::NoSpaceLeft),
+                Pause::Wait => return self.wait(id),
+                Pause::Cached(placement) => Some(ready + self.store(id, placement)),
+                Pause::PhaseEnd(io) => Some(self.end_phase(id, io, ready)),
+                Pause::OutOfMemory => return self.run_out_of_memory(id),
+                Pause::Done => return self.succeed(id),
+            };
+            match until {
+                Some(until) if until == self.now => {}
+                Some(until) => {
+                    self.queue.push(until, Event::Resume { task: id, generation: self.tasks[id as usize].generation });
+                    return Ok(());
+                }
+                None => return Ok(()),
+            }
+            self.events += 1;
+            crate::limits::EVENTS.check(self.events)?;
+        }
+    }
+
+    /// How long the work takes with the collector's pauses; none if the executor dies of it.
+    #[inline]
+    fn work(&mut self, id: u32, time: Time) -> Option<Time> {
+        let (task, jvm) = (&self.tasks[id as usize], &self.setup.jvm);
+        let host = &mut self.executors[task.executor as usize];
+        let (live, resident) = (jvm.live_heap(host), jvm.resident(host));
+        let pools = host.manager.pools(MemoryMode::OnHeap);
+        host.interest.1 = host.interest.1.max(live);
+        let room = jvm.usable.saturating_sub(pools.execution_used + pools.storage_used);
+        self.tally.count_memory(task.stage, live, resident, room, pools.storage_used);
+        if live > jvm.capacity || resident > jvm.kill_at {
+            self.doom(id, live > jvm.capacity);
+            return None;
+        }
+        let time = time.times(task.pace);
+        let pauses = time.times(jvm.pause_share(live, pools.execution_used));
+        self.tally.stages[task.stage].gc_time += pauses;
+        Some(time + pauses)
+    }
+
+    #[cold]
+    fn doom(&mut self, id: u32, is_heap: bool) {
+        let (executor, jvm) = (self.tasks[id as usize].executor, &self.setup.jvm);
+        let host = &mut self.executors[executor as usize];
+        let (kind, limit, holders) = if is_heap {
+            (FailureKind::JavaHeapSpace, jvm.usable, jvm.heap_holders(host))
+        } else {
+            (FailureKind::ContainerKilled, jvm.container, jvm.container_holders(host))
+        };
+        host.life = Life::Doomed(kind);
+        if is_heap {
+            self.tally.stages[self.tasks[id as usize].stage].gc_time +=
+                fitted::DEATH_THROES * host.running.len() as u64;
+        }
+        self.note_failure(id, kind, limit, holders);
+        self.queue.push(self.now + fitted::DEATH_THROES, Event::Die(executor));
+    }
+
+    fn spill_fits(&mut self, id: u32) -> bool {
+        let task = &mut self.tasks[id as usize];
+        let written = task.execution.last_spill.written;
+        task.spill_files += written;
+        self.executors[task.executor as usize].disk.spills += written;
+        self.disk_has_room(id)
+    }
+
+    /// Encoding and writing overlap, so the slower of the two decides when the spill ends.
+    fn spill(&mut self, id: u32, from: Time) -> Option<Time> {
+        let task = &mut self.tasks[id as usize];
+        let (spill, cause) = (task.execution.last_spill, task.execution.shortage.unwrap_or_default());
+        task.memory_spill += spill.memory;
+        task.disk_spill += spill.disk;
+        task.spills += u64::from(!(spill.memory + spill.disk).is_zero());
+        self.tally.count_spill(task.stage, spill, cause);
+        if let Some(recorder) = &mut self.recorder {
+            recorder.spill(task, cause, self.now);
+        }
+        let written = self.executors[task.executor as usize].disk.serve(from, self.setup.disk_time(spill.written));
+        self.work(id, spill.time).map(|time| written.max(from + time))
+    }
+
+    fn wait(&mut self, id: u32) -> Result<()> {
+        let task = &mut self.tasks[id as usize];
+        task.waiting_since = Some(self.now);
+        self.tally.stages[task.stage].waits += 1;
+        self.executors[task.executor as usize].waiters.push(id);
+        Ok(())
+    }
+
+    /// `notifyAll` wakes every waiter, in no defined order.
+    #[inline]
+    pub fn wake_waiters(&mut self, executor: u32) {
+        let host = &mut self.executors[executor as usize];
+        if host.manager.take_notified() && !host.waiters.is_empty() {
+            self.placement.shuffle(&mut host.waiters);
+            for task in host.waiters.drain(..) {
+                self.queue.push(self.now, Event::Resume { task, generation: self.tasks[task as usize].generation });
+            }
+        }
+    }
+
+    /// A phase's reads and writes go on beside its work, so they hold it up only if the disk is slower.
+    fn end_phase(&mut self, id: u32, io: Bytes, from: Time) -> Time {
+        let task = &self.tasks[id as usize];
+        let disk = &mut self.executors[task.executor as usize].disk;
+        let start = task.phase_start.unwrap_or(from);
+        let end = if io.is_zero() { from } else { disk.serve(start, self.setup.disk_time(io)).max(from) };
+        self.begin_phase(id, end);
+        end
+    }
+
+    fn begin_phase(&mut self, id: u32, at: Time) {
+        let task = &mut self.tasks[id as usize];
+        let holdings = self.setup.jvm.unmanaged(task.execution.footprint, task.throughout);
+        self.executors[task.executor as usize].unmanaged.replace(task.unmanaged, holdings);
+        (task.unmanaged, task.phase_start) = (holdings, Some(at));
+    }
+
+    fn run_out_of_memory(&mut self, id: u32) -> Result<()> {
+        let shortage = self.tasks[id as usize].execution.shortage.unwrap_or_default();
+        let holders =
+            vec![(Holder::Execution, shortage.held + shortage.held_by_others), (Holder::Storage, shortage.storage)];
+        self.note_failure(id, FailureKind::UnableToAcquireMemory, shortage.cap, holders);
+        self.fail(id, FailureKind::UnableToAcquireMemory)
+    }
+
+    /// Whether the task's executor has disk for all that is on it. If not, the failure is noted.
+    pub fn disk_has_room(&mut self, id: u32) -> bool {
+        let disk = &self.executors[self.tasks[id as usize].executor as usize].disk;
+        let (used, limit) = (disk.used(), self.setup.local_disk);
+        self.tally.totals.peak_local_disk_bytes = self.tally.totals.peak_local_disk_bytes.max(used);
+        if used > limit {
+            self.note_failure(id, FailureKind::NoSpaceLeft, limit, disk.holders());
+        }
+        used <= limit
+    }
+
+    pub fn note_failure(&mut self, id: u32, kind: FailureKind, limit: Bytes, holders: Vec<(Holder, Bytes)>) {
+        let task = &self.tasks[id as usize];
+        let failure = self.tally.count_failure(kind, Some(task.stage), task.executor, self.now);
+        if failure.count == 1 {
+            failure.limit = limit;
+            failure.shortage = task.execution.shortage.filter(|_| kind == FailureKind::UnableToAcquireMemory);
+            failure.holders = holders.into_iter().filter(|(_, bytes)| !bytes.is_zero()).collect();
+            failure.holders.sort_by_key(|(_, bytes)| std::cmp::Reverse(*bytes));
+        }
+    }
+
+    /// Follows the task's cap while its memory grows, until it is first refused.
+    fn note_cap(&mut self, id: u32) {
+        let task = &mut self.tasks[id as usize];
+        let share = self.executors[task.executor as usize].manager.share(TaskId(id), task.execution.mode());
+        match task.execution.shortage {
+            _ if task.cap_is_final => {}
+            Some(shortage) => (task.cap, task.cap_is_final) = (shortage.cap, true),
+            None if !share.held.is_zero() && (task.cap.is_zero() || share.held >= task.execution.peak()) => {
+                task.cap = share.cap
+            }
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,300 @@
+//! Runs a task's program against a manager, from one pause to the next. It knows no clock.
+
+use super::{Action, Consumer, Footprint, Memory, Operator, Placement, Program, Spill, dispatch};
+use crate::{
+    Bytes, Time, fitted,
+    layout::Layout,
+    memory::{ConsumerId, MemoryManager, MemoryMode, Regions, Request, SpillOrder, Step, TaskId, TaskMemoryManager},
+    outcome::Shortage,
+    settings::Settings,
+};
+
+/// Why a task has stopped. All but the last two are followed by another [`Execution::advance`].
+#[derive(Clone, Copy, Debug)]
+pub enum Pause {
+    /// It computes for so long.
+    Work(Time),
+    /// It writes [`Execution::last_spill`].
+    Spill,
+    /// It waits until the manager notifies.
+    Wait,
+    Cached(Placement),
+    /// A phase that moved so many bytes on disk is over, and the footprint may have changed.
+    PhaseEnd(Bytes),
+    /// It fails, for [`Execution::shortage`].
+    OutOfMemory,
+    Done,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SpillEvent {
+    pub operator: &'static str,
+    /// What Spark adds to its two metrics.
+    pub memory: Bytes,
+    pub disk: Bytes,
+    /// What really reaches the disk.
+    pub written: Bytes,
+    /// The time to sort and encode it.
+    pub time: Time,
+}
+
+#[derive(Clone)]
+pub struct Execution {
+    pub program: Program,
+    /// The latest request that fell short.
+    pub shortage: Option<Shortage>,
+    pub last_spill: SpillEvent,
+    pub footprint: Footprint,
+
+    ledger: TaskMemoryManager,
+    tungsten_mode: MemoryMode,
+    most_open_spills: u64,
+    consumers: Vec<ConsumerId>,
+    /// How many operators have taken their first memory.
+    opened: usize,
+    phase: usize,
+    /// The phase's operators that have yet to end their part in it.
+    active: Vec<u32>,
+    position: f64,
+    time: Time,
+    io: Bytes,
+    /// The operator whose need the task has just worked its way to.
+    due: Option<usize>,
+    /// A request in progress, and what it is for.
+    request: Option<(Request, Bytes)>,
+    request_fell_short: bool,
+    /// Memory that comes back when the present write ends.
+    writing: Option<(ConsumerId, Bytes)>,
+}
+
+impl Execution {
+    pub fn new(task: TaskId, page_size: Bytes, layout: &Layout, settings: &Settings) -> Self {
+        let order =
+            if settings.version.at_least(3, 2) { SpillOrder::RequesterAsEmpty } else { SpillOrder::RequesterLast };
+        Self {
+            program: Program::default(),
+            shortage: None,
+            last_spill: SpillEvent::default(),
+            footprint: Footprint::default(),
+            ledger: TaskMemoryManager::new(task, page_size, order),
+            tungsten_mode: layout.tungsten_mode,
+            most_open_spills: settings.spill_merge_factor.map_or(u64::MAX, u64::from),
+            consumers: Vec::new(),
+            opened: 0,
+            phase: 0,
+            active: Vec::new(),
+            position: 0.0,
+            time: Time::ZERO,
+            io: Bytes::ZERO,
+            due: None,
+            request: None,
+            request_fell_short: false,
+            writing: None,
+        }
+    }
+
+    /// Empties the program for the next task, keeping its allocations.
+    pub fn reset(&mut self) {
+        self.program.clear();
+        self.ledger.reset(self.ledger.task());
+        self.consumers.clear();
+        (self.shortage, self.due, self.request, self.writing) = (None, None, None, None);
+        (self.opened, self.phase, self.footprint) = (0, 0, Footprint::default());
+    }
+
+    /// Begins the program that has been built.
+    pub fn start(&mut self) {
+        for slot in &self.program.slots {
+            // Collections are heap objects, whatever the mode of pages.
+            let on_heap = matches!(slot.operator, Operator::Collection(_));
+            self.consumers.push(self.ledger.add_consumer(if on_heap {
+                MemoryMode::OnHeap
+            } else {
+                self.tungsten_mode
+            }));
+        }
+        self.enter_phase();
+    }
+
+    /// The most execution memory that the task has held.
+    pub fn peak(&self) -> Bytes {
+        MemoryMode::ALL.into_iter().map(|mode| self.ledger.peak(mode)).sum()
+    }
+
+    /// The pool that its largest consumers draw on.
+    pub fn mode(&self) -> MemoryMode {
+        if self.ledger.peak(MemoryMode::OffHeap).is_zero() { MemoryMode::OnHeap } else { MemoryMode::OffHeap }
+    }
+
+    /// Runs a copy of the task with all the memory that it wants, and gives its peak and what it ends with.
+    pub fn unconstrained(&self) -> (Bytes, Bytes) {
+        if self.program.slots.is_empty() {
+            return (Bytes::ZERO, Bytes::ZERO);
+        }
+        let plenty = Bytes(1 << 60);
+        let mut manager = MemoryManager::new(Regions::unified(plenty, Bytes::ZERO, 1.0, 0.0, plenty));
+        let mut copy = self.clone();
+        while !matches!(copy.advance(&mut manager), Pause::Done | Pause::OutOfMemory) {}
+        (copy.peak(), manager.finish_task(self.ledger.task()))
+    }
+
+    pub fn advance(&mut self, manager: &mut MemoryManager) -> Pause {
+        if let Some((consumer, freed)) = self.writing.take() {
+            Memory { manager, ledger: &mut self.ledger, consumer }.free(freed);
+            self.request.iter_mut().for_each(|(request, _)| request.spilled(freed));
+        }
+        loop {
+            let pause = if self.request.is_some() {
+                self.pursue_request(manager)
+            } else if let Some(slot) = self.program.slots.get_mut(self.opened) {
+                let action = dispatch!(&mut slot.operator, it => it.open());
+                self.opened += 1;
+                self.perform(self.opened - 1, action)
+            } else if let Some(index) = self.due.take() {
+                let mut memory = Memory { manager, ledger: &mut self.ledger, consumer: self.consumers[index] };
+                let action = dispatch!(&mut self.program.slots[index].operator, it => it.act(&mut memory));
+                self.perform(index, action)
+            } else {
+                self.move_to_next_need()
+            };
+            if let Some(pause) = pause {
+                return pause;
+            }
+        }
+    }
+
+    /// At a tie the first member goes first, so operators that drain end before the one that they fill.
+    fn move_to_next_need(&mut self) -> Option<Pause> {
+        let mut target = 1.0;
+        for index in self.active.iter().map(|index| *index as usize) {
+            let need = dispatch!(&self.program.slots[index].operator, it => it.next_need());
+            if need < target || self.due.is_none() {
+                (target, self.due) = (need, Some(index));
+            }
+        }
+        let time = self.time.times(target - self.position);
+        self.position = self.position.max(target);
+        if !time.is_zero() {
+            return Some(Pause::Work(time));
+        }
+        self.due.is_none().then(|| self.end_phase())
+    }
+
+    fn end_phase(&mut self) -> Pause {
+        if self.phase == self.program.phases.len() {
+            return Pause::Done;
+        }
+        let io = self.io;
+        self.phase += 1;
+        self.enter_phase();
+        Pause::PhaseEnd(io)
+    }
+
+    fn enter_phase(&mut self) {
+        self.active.clear();
+        let Some(phase) = self.program.phases.get(self.phase) else {
+            self.footprint = Footprint::default();
+            return;
+        };
+        self.active.extend_from_slice(&self.program.members[phase.members.clone()]);
+        (self.position, self.time, self.io) = (0.0, Time::from_secs(phase.work.seconds), phase.work.io);
+        self.footprint = phase.work.footprint;
+        // What drains now merges its spills.
+        for index in &self.active {
+            let slot = &self.program.slots[*index as usize];
+            (self.time, self.io) = (self.time + slot.merge_time, self.io + slot.on_disk);
+            if slot.files > 0 && dispatch!(&slot.operator, it => it.opens_spill_readers()) {
+                self.footprint.spill_readers += slot.files.min(self.most_open_spills);
+            }
+        }
+    }
+
+    fn perform(&mut self, index: usize, action: Action) -> Option<Pause> {
+        let consumer = self.consumers[index];
+        self.request = match action {
+            Action::Next => return None,
+            Action::Acquire(bytes) => Some((Request::new(consumer, bytes), bytes)),
+            Action::Page(bytes) => Some((Request::page(consumer, bytes), bytes.max(self.ledger.page_size()))),
+            Action::Spill(spill) => return Some(self.write(index, spill)),
+            Action::Cached(placement) => return Some(Pause::Cached(placement)),
+            Action::Done => {
+                self.active.retain(|member| *member as usize != index);
+                return None;
+            }
+        };
+        self.request_fell_short = false;
+        None
+    }
+
+    fn pursue_request(&mut self, manager: &mut MemoryManager) -> Option<Pause> {
+        let (request, asked) = self.request.as_mut()?;
+        let (consumer, asked) = (request.consumer(), *asked);
+        match self.ledger.advance(manager, request) {
+            Step::Wait => Some(Pause::Wait),
+            Step::Spill { victim, .. } => {
+                self.note_shortage(manager);
+                let index = victim.index();
+                let position = if self.active.contains(&(index as u32)) { self.position } else { 0.0 };
+                let spill =
+                    dispatch!(&mut self.program.slots[index].operator, it => it.spill(victim == consumer, position));
+                if spill.is_none() {
+                    self.request.as_mut()?.0.spilled(Bytes::ZERO);
+                }
+                spill.map(|spill| self.write(index, spill))
+            }
+            Step::Done(got) => {
+                if got < asked {
+                    self.note_shortage(manager);
+                }
+                self.request = None;
+                let mut memory = Memory { manager, ledger: &mut self.ledger, consumer };
+                let result =
+                    dispatch!(&mut self.program.slots[consumer.index()].operator, it => it.granted(got, &mut memory));
+                result.is_err().then_some(Pause::OutOfMemory)
+            }
+        }
+    }
+
+    /// Keeps the state of the pool when a request first falls short, before any spill changes it.
+    #[cold]
+    fn note_shortage(&mut self, manager: &MemoryManager) {
+        let Some((request, asked)) = self.request.as_ref().filter(|_| !self.request_fell_short) else { return };
+        let mode = self.ledger.mode(request.consumer());
+        let (share, pools) = (manager.share(self.ledger.task(), mode), manager.pools(mode));
+        self.shortage = Some(Shortage {
+            operator: dispatch!(&self.program.slots[request.consumer().index()].operator, it => it.name()),
+            asked: *asked,
+            held: share.held.saturating_sub(request.granted()),
+            cap: share.cap,
+            active_tasks: share.active_tasks,
+            held_by_others: pools.execution_used - share.held,
+            storage: pools.storage_used,
+        });
+        self.request_fell_short = true;
+    }
+
+    fn write(&mut self, index: usize, spill: Spill) -> Pause {
+        let per_key = if spill.by_key { fitted::SPILL_SECONDS_PER_KEY } else { 0.0 };
+        let per_row = fitted::SPILL_SECONDS_PER_ROW + per_key + spill.row_size * fitted::SPILL_SECONDS_PER_BYTE;
+        let (mut time, written) =
+            (Time::from_secs(spill.rows * per_row), Bytes((spill.rows * spill.disk_row).ceil() as u64));
+        let is_sink = self.program.phases.get(self.phase).is_some_and(|phase| phase.sink == Some(index as u32));
+        let slot = &mut self.program.slots[index];
+        if self.active.contains(&(index as u32)) && !is_sink {
+            // Its output is under way, so no later phase will read this back.
+            time += time.times(fitted::MERGE_SHARE);
+        } else {
+            (slot.files, slot.on_disk) = (slot.files + 1, slot.on_disk + written);
+            slot.merge_time += time.times(fitted::MERGE_SHARE);
+        }
+        self.writing = Some((self.consumers[index], spill.freed));
+        self.last_spill = SpillEvent {
+            operator: dispatch!(&slot.operator, it => it.name()),
+            memory: spill.counted,
+            disk: if spill.reported { written } else { Bytes::ZERO },
+            written,
+            time,
+        };
+        Pause::Spill
+    }
+}

@@ -1,0 +1,162 @@
+//! How each of Spark's memory consumers grows and spills, and how a task drives them.
+//!
+//! Nothing is done per row. An operator says how far through its phase it next needs something, and the task
+//! jumps there. It fills in one phase and drains in a later one.
+
+mod aggregate;
+mod block;
+mod collection;
+mod execution;
+mod groups;
+mod hash_map;
+mod keys;
+mod program;
+mod relation;
+mod sorter;
+
+pub use aggregate::Aggregate;
+pub use block::{Block, BlockSpec, Placement};
+pub use collection::{Collection, CollectionSpec};
+pub use execution::{Execution, Pause, SpillEvent};
+pub use groups::GroupBuffer;
+pub use keys::KeyCurve;
+pub use program::{Footprint, Program, Work};
+pub use relation::{Relation, RelationSpec};
+pub use sorter::{Sorter, SorterKind, SorterSpec};
+
+use crate::{
+    Bytes,
+    memory::{ConsumerId, MemoryManager, TaskMemoryManager},
+};
+
+/// One of a task's consumers. Adding a kind takes a variant here and a file beside this one.
+#[derive(Clone)]
+pub enum Operator {
+    Sorter(Sorter),
+    Aggregate(Aggregate),
+    Relation(Relation),
+    Collection(Collection),
+    Groups(GroupBuffer),
+    Block(Block),
+}
+
+/// Calls a method of [`Consumer`] on whichever kind this is, without a pointer in between.
+macro_rules! dispatch {
+    ($operator:expr, $it:ident => $call:expr) => {
+        match $operator {
+            Operator::Sorter($it) => $call,
+            Operator::Aggregate($it) => $call,
+            Operator::Relation($it) => $call,
+            Operator::Collection($it) => $call,
+            Operator::Groups($it) => $call,
+            Operator::Block($it) => $call,
+        }
+    };
+}
+use dispatch;
+
+/// What an operator does at a need.
+enum Action {
+    /// Nothing more for now.
+    Next,
+    /// `acquireMemory`; the answer comes to [`Consumer::granted`].
+    Acquire(Bytes),
+    /// `allocatePage` for at least so many bytes; likewise.
+    Page(Bytes),
+    /// It spills unasked.
+    Spill(Spill),
+    /// A computed block has found its place.
+    Cached(Placement),
+    /// It has done its part in this phase.
+    Done,
+}
+
+/// Rows on their way to disk. The memory comes back when the write ends.
+#[derive(Clone, Copy, Debug, Default)]
+struct Spill {
+    freed: Bytes,
+    /// What Spark adds to Memory Bytes Spilled, which differs by consumer.
+    counted: Bytes,
+    rows: f64,
+    /// Each row's bytes before and after compression.
+    row_size: f64,
+    disk_row: f64,
+    /// Whether rows are sorted by whole keys first.
+    by_key: bool,
+    /// Whether Spark reports it at all.
+    reported: bool,
+}
+
+/// An operator that cannot go on without the memory that it was refused.
+struct OutOfMemory;
+
+/// One consumer's way to the manager.
+struct Memory<'a> {
+    manager: &'a mut MemoryManager,
+    ledger: &'a mut TaskMemoryManager,
+    consumer: ConsumerId,
+}
+
+impl Memory<'_> {
+    fn free(&mut self, bytes: Bytes) {
+        if !bytes.is_zero() {
+            self.ledger.free(self.manager, self.consumer, bytes);
+        }
+    }
+
+    fn free_all(&mut self) {
+        self.free(self.ledger.used(self.consumer));
+    }
+
+    /// Keeps an array only if all of it was granted, as `allocateArray` does.
+    fn whole(&mut self, got: Bytes, wanted: Bytes) -> Result<Bytes, OutOfMemory> {
+        if got < wanted {
+            self.free(got);
+            return Err(OutOfMemory);
+        }
+        Ok(got)
+    }
+}
+
+/// The life of an operator. Positions run from 0 to 1 through a phase.
+trait Consumer {
+    /// In Spark users' words.
+    fn name(&self) -> &'static str;
+
+    /// What it takes when its task starts, before any row.
+    fn open(&mut self) -> Action {
+        Action::Next
+    }
+
+    /// Where it next has something to do. It ends its part at 1.
+    fn next_need(&self) -> f64;
+
+    fn act(&mut self, memory: &mut Memory<'_>) -> Action;
+
+    fn granted(&mut self, got: Bytes, memory: &mut Memory<'_>) -> Result<(), OutOfMemory>;
+
+    /// `MemoryConsumer.spill`, for its `own` request or another's, at `position` in its present phase.
+    fn spill(&mut self, _own: bool, _position: f64) -> Option<Spill> {
+        None
+    }
+
+    /// Whether it merges its spills through `UnsafeSorterSpillReader`s, whose buffers are large.
+    fn opens_spill_readers(&self) -> bool {
+        false
+    }
+}
+
+/// The position of row `row` of `rows`.
+fn position(row: f64, rows: f64) -> f64 {
+    if row < rows { row / rows } else { 1.0 }
+}
+
+/// How many records of `size` a page holds. It was asked for one at least.
+fn records_in(page: Bytes, size: f64) -> u64 {
+    ((page.0 as f64 / size) as u64).max(1)
+}
+
+/// The least page that holds a record of `size`.
+fn page_for(size: f64) -> Action {
+    Action::Page(Bytes(size as u64 + 1))
+}

@@ -1,0 +1,116 @@
+//! A task's operators, and the phases that its blocking ones split it into.
+
+use std::ops::Range;
+
+use super::Operator;
+use crate::{Bytes, Time};
+
+/// What a task holds that Spark's manager does not see, while a phase lasts.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Footprint {
+    /// The rows or aggregate of one key.
+    pub key_buffers: Bytes,
+    pub file_writers: Bytes,
+    /// Bytes that it fetches from other executors.
+    pub fetched: Bytes,
+    /// How many spill files it has open.
+    pub spill_readers: u64,
+}
+
+/// What a stream of rows costs until it meets a blocking operator.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Work {
+    pub seconds: f64,
+    /// Bytes to read or write on local disk.
+    pub io: Bytes,
+    pub footprint: Footprint,
+}
+
+impl Work {
+    /// The work of two streams that run together.
+    #[must_use]
+    pub fn with(self, other: Self) -> Self {
+        let (ours, theirs) = (self.footprint, other.footprint);
+        let footprint = Footprint {
+            key_buffers: ours.key_buffers + theirs.key_buffers,
+            file_writers: ours.file_writers + theirs.file_writers,
+            fetched: ours.fetched + theirs.fetched,
+            spill_readers: ours.spill_readers + theirs.spill_readers,
+        };
+        Self { seconds: self.seconds + other.seconds, io: self.io + other.io, footprint }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Slot {
+    pub operator: Operator,
+    /// Its spill files, and what it will take to read them back.
+    pub files: u64,
+    pub on_disk: Bytes,
+    pub merge_time: Time,
+}
+
+#[derive(Clone)]
+pub(super) struct Phase {
+    /// In [`Program::members`]: the operators that drain, and then the one that fills, if any.
+    pub members: Range<usize>,
+    pub sink: Option<u32>,
+    pub work: Work,
+}
+
+/// Built as a stack: operators stay open until the next blocking one takes their rows.
+#[derive(Clone, Default)]
+pub struct Program {
+    pub(super) slots: Vec<Slot>,
+    pub(super) phases: Vec<Phase>,
+    pub(super) members: Vec<u32>,
+    open: Vec<u32>,
+}
+
+impl Program {
+    pub(super) fn clear(&mut self) {
+        self.slots.clear();
+        self.phases.clear();
+        self.members.clear();
+        self.open.clear();
+    }
+
+    /// Where a new stream's open operators will start.
+    pub fn mark(&self) -> usize {
+        self.open.len()
+    }
+
+    pub fn operators(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// Adds an operator that rows stream through.
+    pub fn stream(&mut self, operator: Operator) {
+        self.open.push(self.slots.len() as u32);
+        self.slots.push(Slot { operator, files: 0, on_disk: Bytes::ZERO, merge_time: Time::ZERO });
+    }
+
+    /// Ends a phase, in which the operators open since `mark` drain into `sink`. That is then open itself.
+    pub fn block(&mut self, mark: usize, work: Work, sink: Operator) {
+        let index = self.slots.len() as u32;
+        self.stream(sink);
+        self.push_phase(mark, work, Some(index));
+        self.open.push(index);
+    }
+
+    /// Keeps the last sink as it is until the task ends, without draining it.
+    pub fn hold(&mut self) {
+        self.open.pop();
+    }
+
+    /// Ends the last phase, whose rows leave the task.
+    pub fn finish(&mut self, work: Work) {
+        self.push_phase(0, work, None);
+    }
+
+    fn push_phase(&mut self, mark: usize, work: Work, sink: Option<u32>) {
+        let start = self.members.len();
+        self.members.extend(self.open.drain(mark..));
+        self.phases.push(Phase { members: start..self.members.len(), sink, work });
+    }
+}

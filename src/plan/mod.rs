@@ -1,0 +1,155 @@
+//! A stage's tasks and their sizes, under the settings and the cluster of the moment when it is submitted.
+
+mod adaptive;
+mod flow;
+mod pipeline;
+mod shuffle;
+mod splits;
+
+pub use flow::{Flow, Part, Transform};
+pub use pipeline::{Pipeline, PlannedStep};
+pub use shuffle::Writer;
+
+use crate::{
+    Result, fitted,
+    random::Seed,
+    scenario::{
+        format::{Partitions, Records},
+        model::{Application, Data, DataId, Stage},
+    },
+    settings::Settings,
+};
+
+/// What a plan depends on, besides the scenario.
+#[derive(Clone, Copy)]
+pub struct Conditions<'s> {
+    pub settings: &'s Settings,
+    /// `SparkContext.defaultParallelism`, which follows the live cores unless it is set.
+    pub parallelism: u64,
+}
+
+/// Plans the stages of one run, and remembers the data that they pass to each other.
+pub struct Planner<'a> {
+    app: &'a Application,
+    /// How far each dataset is grown by the what-if itself.
+    growth: &'a [f64],
+    seed: Seed,
+    shuffles: Vec<Option<Shuffle>>,
+    scans: Vec<Option<Box<Scanned<'a>>>>,
+}
+
+/// A stage's map output.
+#[derive(Clone, Copy)]
+pub struct Shuffle {
+    pub flow: Flow,
+    pub maps: u64,
+    pub partitions: u64,
+}
+
+/// A dataset as it is read in place.
+pub struct Scanned<'a> {
+    pub flow: Flow,
+    pub parts: Vec<Part>,
+    /// The steps that compute a partition, unless it is a source.
+    pub recipe: Option<Pipeline<'a>>,
+    /// The time that a source takes for each row, if it is timed apart from its readers.
+    pub seconds_per_row: f64,
+}
+
+/// What a cached row takes.
+pub struct CachedRow {
+    pub in_memory: f64,
+    pub serialized: f64,
+    pub elements: f64,
+}
+
+/// A stage, planned.
+pub struct StagePlan<'a> {
+    pub pipeline: Pipeline<'a>,
+    pub write: Option<(Shuffle, Writer)>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(app: &'a Application, growth: &'a [f64], seed: Seed) -> Self {
+        let datasets = app.data.len();
+        Self { app, growth, seed, shuffles: vec![None; datasets], scans: (0..datasets).map(|_| None).collect() }
+    }
+
+    pub fn stage(&mut self, stage: &'a Stage, conditions: Conditions<'_>) -> Result<StagePlan<'a>> {
+        let goal =
+            pipeline::Goal { into: stage.write, shuffled: true, time: stage.total_time, first: stage.only_first };
+        let pipeline = self.pipeline(&stage.steps, goal, conditions)?;
+        let write = stage.write.map(|id| {
+            let (data, maps) = (&self.app.data[id], u64::from(pipeline.tasks));
+            let partitions = partition_count(data, maps, conditions.settings);
+            let shuffle = *self.shuffles[id].insert(Shuffle { flow: pipeline.output, maps, partitions });
+            (shuffle, Writer::choose(data, partitions, conditions.settings))
+        });
+        Ok(StagePlan { pipeline, write })
+    }
+
+    /// A dataset that a planned stage scans or broadcasts.
+    pub fn scanned(&self, data: DataId) -> &Scanned<'a> {
+        self.scans[data].as_ref().expect("a stage's inputs are planned with it")
+    }
+
+    pub fn cached_row(&self, id: DataId) -> CachedRow {
+        let (data, flow) = (&self.app.data[id], self.scanned(id).flow);
+        let per_row = |total: f64| total * flow.scale / flow.rows.max(1.0);
+        let stated =
+            |field: fn(&crate::scenario::model::Cache) -> Option<f64>| data.cache.as_ref().and_then(field).map(per_row);
+        let is_sql = data.records == Records::Rows;
+        let objects = stated(|cache| cache.size).unwrap_or(if is_sql { flow.row_size } else { flow.object_size() });
+        // Column batches are byte arrays already, so serializing them changes little.
+        let serialized =
+            stated(|cache| cache.serialized_size).unwrap_or(if is_sql { objects } else { flow.row_size.min(objects) });
+        const BATCH_ROWS: f64 = 10_000.0;
+        CachedRow {
+            in_memory: if data.cache.is_some_and(|cache| cache.level.deserialized) { objects } else { serialized },
+            serialized,
+            elements: stated(|cache| cache.elements).unwrap_or(if is_sql { 1.0 / BATCH_ROWS } else { 1.0 }),
+        }
+    }
+
+    fn shuffle(&self, data: DataId) -> Shuffle {
+        self.shuffles[data].expect("a stage is planned after those that it reads")
+    }
+
+    /// A dataset keeps the partitions that it first had, as an RDD does.
+    fn scan(&mut self, id: DataId, conditions: Conditions<'_>) -> Result<&Scanned<'a>> {
+        if self.scans[id].is_none() {
+            let data = &self.app.data[id];
+            let scanned = if data.recipe.is_empty() {
+                let (flow, parts) = if data.writer.is_some() {
+                    let Shuffle { flow, maps, .. } = self.shuffle(id);
+                    (flow, splits::deal(data, flow.rows, maps.max(1)))
+                } else {
+                    let flow = Flow::of_source(data, self.growth[id]);
+                    (flow, splits::deal(data, flow.rows, splits::count(data, flow, conditions)?))
+                };
+                let stated = data.compute_time.map(|time| time.as_secs() * flow.scale / flow.rows.max(1.0));
+                let assumed = if data.timed { flow.work_per_row() * fitted::SECONDS_PER_BYTE } else { 0.0 };
+                Scanned { flow, parts, recipe: None, seconds_per_row: stated.unwrap_or(assumed) }
+            } else {
+                let goal = pipeline::Goal { into: Some(id), shuffled: false, time: data.compute_time, first: None };
+                let mut recipe = self.pipeline(&data.recipe, goal, conditions)?;
+                let parts = std::mem::take(&mut recipe.parts);
+                Scanned { flow: recipe.output, parts, recipe: Some(recipe), seconds_per_row: 0.0 }
+            };
+            self.scans[id] = Some(Box::new(scanned));
+        }
+        Ok(self.scanned(id))
+    }
+}
+
+fn partition_count(data: &Data, maps: u64, settings: &Settings) -> u64 {
+    let adaptive = settings.adaptive;
+    let initial = adaptive.initial_partitions.filter(|_| adaptive.enabled && adaptive.coalesce);
+    let count = match data.partitions {
+        Partitions::Fixed(count) => count,
+        Partitions::Sql => initial.unwrap_or(settings.shuffle_partitions).into(),
+        // `Partitioner.defaultPartitioner`
+        Partitions::Parallelism => settings.default_parallelism.map_or(maps, u64::from),
+    };
+    count.max(1)
+}
