@@ -5,12 +5,17 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::{Map, Value, json};
 
-use super::{conf::ConfArgs, console::Console};
+use super::{
+    conf::ConfArgs,
+    console::Console,
+    flink::{self, FlinkArgs},
+};
 use crate::{
     Bytes, Error, Result, files,
     layout::{
         self, Explanation, Layout,
         fit::{self, Fit, Node},
+        flink::Wanted,
     },
     report,
     settings::{Conf, Process, Settings},
@@ -48,6 +53,9 @@ pub struct LayoutArgs {
     /// Draw it as layout.svg and layout.png in this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+
+    #[command(flatten)]
+    flink: FlinkArgs,
 }
 
 /// `--node-memory 64` would be bytes, which nobody means.
@@ -60,6 +68,12 @@ fn size_with_unit(text: &str) -> Result<Bytes, String> {
 }
 
 pub fn run(args: &LayoutArgs, console: Console) -> Result<()> {
+    if let Some(target) = args.flink.target() {
+        let wanted =
+            Wanted { node_memory: args.node_memory, node_cores: args.node_cores, slot_managed: args.task_memory };
+        let layout = args.flink.layout(&target, args.file.as_deref(), &args.conf.conf, wanted)?;
+        return present(args, console, &layout.explanation, flink::json(&layout), &flink::advice(&layout));
+    }
     let mut conf = args.conf.load_over(args.file.as_deref())?;
     let fits = fits(args, &conf)?;
     fits.iter().take(1).for_each(|advised| conf.merge(&advised.conf));

@@ -3,6 +3,7 @@
 mod conf;
 mod console;
 mod input;
+mod flink;
 mod inspect;
 mod layout;
 mod run;

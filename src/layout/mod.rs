@@ -13,6 +13,7 @@
 mod explain;
 mod explanation;
 pub mod fit;
+pub mod flink;
 mod heap;
 mod notes;
 mod sizes;

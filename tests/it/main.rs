@@ -2,6 +2,7 @@
 
 mod common;
 mod eventlog;
+mod flink;
 mod inspect;
 mod layout;
 mod log_files;
