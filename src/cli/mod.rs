@@ -2,8 +2,8 @@
 
 mod conf;
 mod console;
-mod input;
 mod flink;
+mod input;
 mod inspect;
 mod layout;
 mod run;

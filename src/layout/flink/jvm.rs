@@ -15,8 +15,21 @@ pub const MAX_METASPACE: &str = "-XX:MaxMetaspaceSize=";
 const MAX_HEAP_IN_FULL: &str = "-XX:MaxHeapSize=";
 
 /// Flink's own list (`GlobalConfiguration.isSensitive`), widened to other keys and credentials.
-const SECRET_WORDS: [&str; 12] =
-    ["pass", "pwd", "secret", ".key", "-key", "_key", "apikey", "accesskey", "token", "auth", "credential", "headers"];
+const SECRET_WORDS: [&str; 13] = [
+    "pass",
+    "pwd",
+    "secret",
+    ".key",
+    "-key",
+    "_key",
+    "apikey",
+    "accesskey",
+    "token",
+    "auth",
+    "credential",
+    "headers",
+    "jaas",
+];
 
 /// A word of the command line, and the setting that put it there.
 #[derive(Clone)]
@@ -33,9 +46,7 @@ pub fn words(setting: &Setting, text: &str) -> Vec<Word> {
         let lower = word.to_lowercase();
         let secret_at = word.match_indices('=').map(|(at, _)| at).find(|at| {
             let name = lower.get(..*at).unwrap_or(&lower);
-            SECRET_WORDS.iter().any(|secret| name.contains(secret))
-                || name.contains("jaas")
-                || word.contains("://") && word.contains('@')
+            SECRET_WORDS.iter().any(|secret| name.contains(secret)) || word.contains("://") && word.contains('@')
         });
         // A quoted secret may hold blanks, and so run on to the next flag.
         let text = match secret_at {
@@ -128,7 +139,8 @@ pub fn check(conf: &mut Conf, target: &Target, own: &[String]) {
     let leading = if target.deploy == Deploy::Standalone { leading(conf) } else { Vec::new() };
     let options = options(conf, target);
     warn_of_overrides(conf, &leading, own, &options);
-    let effective = |flag| own.iter().chain(options.iter().map(|word| &word.text)).filter_map(|w| size(w, flag)).last();
+    let effective =
+        |flag| own.iter().chain(options.iter().map(|word| &word.text)).filter_map(|w| size(w, flag)).next_back();
     if let (Some(initial), Some(most)) = (effective(INITIAL_HEAP), effective(MAX_HEAP))
         && most < initial
     {

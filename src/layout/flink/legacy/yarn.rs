@@ -115,7 +115,7 @@ fn cutoff(conf: &mut Conf, process: Process, size: &Setting, container: Bytes) -
     let (ratio_setting, ratio) = lenient(conf, keys::CUTOFF_RATIO, Setting::float)?;
     let (min_setting, min) = lenient(conf, keys::CUTOFF_MIN, Setting::integer)?;
     // A JobManager takes a ratio of 0 and a TaskManager does not. Both let NaN through, as no cut-off.
-    if ratio >= 1.0 || ratio < 0.0 || ratio == 0.0 && process == Process::TaskManager {
+    if !ratio.is_nan() && !(0.0..1.0).contains(&ratio) || ratio == 0.0 && process == Process::TaskManager {
         return Err(ratio_setting.refused("is not between 0 and 1").help("write 0.25 for a quarter".to_owned()));
     }
     // Flink multiplies in single precision: 1000 × 0.7 is 700.
