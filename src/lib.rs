@@ -8,6 +8,7 @@ mod error;
 pub mod eventlog;
 pub mod files;
 mod fitted;
+pub mod infer;
 
 pub mod layout;
 mod limits;

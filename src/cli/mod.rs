@@ -3,6 +3,7 @@
 mod conf;
 mod console;
 mod flink;
+mod import;
 mod input;
 mod inspect;
 mod layout;
@@ -32,6 +33,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Turn an event log into a scenario file that you can read and edit
+    Import(import::Args),
     /// Show what really happened to memory in an event log
     Inspect(inspect::Args),
     /// Show where an executor's memory goes under some settings, or find settings that fit a node
@@ -48,6 +51,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command, console: Console) -> Result<()> {
     match command {
+        Command::Import(args) => import::run(&args, console),
         Command::Inspect(args) => inspect::run(&args, console),
         Command::Layout(args) => layout::run(&args, console),
     }

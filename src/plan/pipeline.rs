@@ -104,7 +104,7 @@ impl<'a> Planner<'a> {
         conditions: Conditions<'_>,
     ) -> Result<Pipeline<'a>> {
         let (tasks, mut reads) = self.inputs(steps, conditions)?;
-        let tasks = tasks.min(goal.first.unwrap_or(u64::MAX)) as usize;
+        let tasks = tasks as usize;
         reads.reverse();
         let mut stack = Vec::new();
         let mut planned: Vec<_> = steps.iter().map(|step| self.step(step, tasks, &mut reads, &mut stack)).collect();
@@ -129,7 +129,8 @@ impl<'a> Planner<'a> {
         let rate = stated.map_or(fitted::SECONDS_PER_BYTE, |time| if all_work > 0.0 { time / all_work } else { 0.0 });
         planned.iter_mut().for_each(|step| step.seconds = (step.seconds.0 * rate, step.seconds.1 * rate));
         Ok(Pipeline {
-            tasks: tasks as u32,
+            // Counts and times are those of all the tasks, though only the first may run.
+            tasks: (tasks as u64).min(goal.first.unwrap_or(u64::MAX)) as u32,
             steps: planned,
             finish,
             last,
@@ -199,7 +200,7 @@ impl<'a> Planner<'a> {
             }
             Step::Read(data) => {
                 parts = reads.pop().expect("each read has its rows");
-                parts.truncate(tasks);
+
                 Column { flow: Flow { keyed: true, ..self.shuffle(data).flow }, parts: parts.clone() }
             }
             _ => stack.pop().expect("an operator has an input"),

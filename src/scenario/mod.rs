@@ -4,6 +4,7 @@ mod compile;
 mod document;
 pub mod format;
 pub(crate) mod model;
+mod write;
 
 use std::{path::Path, sync::Arc};
 

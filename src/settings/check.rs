@@ -55,6 +55,19 @@ impl Conf {
         warnings.extend(not_modelled(unmodelled));
         Ok(warnings)
     }
+
+    /// These settings, less those that their release or the others leave without effect.
+    pub(crate) fn without_ignored(&self) -> Self {
+        let mut kept = self.clone();
+        let (Ok(reader), Ok(settings)) = (Reader::new(self), Settings::resolve(self)) else { return kept };
+        for (name, key) in self.iter().filter_map(|(name, _)| Some((name, Key::named(name)?))) {
+            let is_read = reader.find(key).is_some_and(|(used, _)| used == name);
+            if !is_read || matches!(why_ignored(reader, &settings, key), Ok(Some(_))) {
+                kept.remove(name);
+            }
+        }
+        kept
+    }
 }
 
 fn is_about_memory(name: &str) -> bool {

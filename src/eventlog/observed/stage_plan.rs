@@ -98,6 +98,23 @@ impl<'a> PlanIndex<'a> {
         Some(StagePlan { plan, root, writes_root, nodes: descent.nodes })
     }
 
+    /// What a stage would run on the rows of the exchange with this accumulator. Failed tasks update no SQL metric,
+    /// so this is all that can be said of a stage in which none passed.
+    pub fn reader_plan(&self, stage: &Stage, accumulator: u64) -> Option<StagePlan<'a>> {
+        let (plan, mut root) = self.node_of(accumulator)?;
+        let mut writes_root = false;
+        while let Some(&parent) = self.parents.get(&Arc::as_ptr(root)).filter(|_| !writes_root) {
+            writes_root = is_exchange(parent) && stage.writes_shuffle;
+            if is_exchange(parent) && !writes_root || parent.operator() == "InMemoryTableScan" {
+                break;
+            }
+            root = parent;
+        }
+        let mut descent = Descent { stage, seen: FxHashSet::default(), nodes: Vec::new() };
+        descent.visit(root, writes_root);
+        Some(StagePlan { plan, root, writes_root, nodes: descent.nodes })
+    }
+
     /// Goes up through nodes whose tasks report nothing, such as a union, or a window before Spark 3.4.
     /// Gives the last one, and whether it is an exchange that the stage writes.
     fn climb(&self, mut node: &'a Arc<PlanNode>, stage: &Stage) -> (&'a Arc<PlanNode>, bool) {

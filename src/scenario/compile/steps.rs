@@ -84,6 +84,7 @@ impl Builder<'_> {
                     (&join.with, &join.via)
                 }
                 Operator::Cogroup(collection) => (&collection.with, &collection.via),
+                Operator::Union(union) => (&union.with, &union.via),
                 _ => continue,
             };
             if let Some(name) = with {
@@ -146,6 +147,10 @@ impl Builder<'_> {
                 steps.extend(self.other_side(collection.with.as_ref(), &collection.via, at)?);
                 steps.push(Step::Union);
                 collect(CollectionKind::Group, collection, at)?
+            }
+            Operator::Union(union) => {
+                steps.extend(self.other_side(union.with.as_ref(), &union.via, at)?);
+                Step::Union
             }
             Operator::Group(only) | Operator::Combine(only) | Operator::SortByKey(only)
                 if only.with.is_some() || !only.via.is_empty() =>

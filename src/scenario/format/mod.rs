@@ -15,7 +15,7 @@ pub use cluster::{Cluster, Loss, Node};
 pub use data::{Cache, Dataset, HotKey, Partitioning, Partitions, Records, Shape, Skew, StorageLevel};
 pub use evidence::{Evidence, HeapEvidence, ObservedRun, ObservedStage};
 pub use operator::{
-    Collection, HashAggregate, Join, JoinKey, JoinType, Map, ObjectAggregate, Operator, Sides, Sort, Window,
+    Collection, HashAggregate, Join, JoinKey, JoinType, Map, ObjectAggregate, Operator, Sides, Sort, Union, Window,
 };
 pub use scalar::{Count, Names, Share, Size, Span};
 

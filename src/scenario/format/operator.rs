@@ -37,6 +37,8 @@ pub enum Operator {
     SortByKey(Collection),
     /// An RDD's `cogroup` or `join`, which keeps every record of both sides.
     Cogroup(Collection),
+    /// Follows the rows so far with those of the same partition of another input.
+    Union(Union),
 }
 
 both_forms!(Operator);
@@ -189,5 +191,15 @@ pub struct Collection {
     /// The other side of a cogroup; by default the next input.
     pub with: Option<String>,
     /// Operators that the other side passes through first.
+    pub via: Vec<Operator>,
+}
+
+/// Another input, partitioned as the first is.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Union {
+    /// The dataset; by default the next input.
+    pub with: Option<String>,
+    /// Operators that it passes through first.
     pub via: Vec<Operator>,
 }

@@ -1,0 +1,37 @@
+//! `simulate import`: an event log becomes a scenario file.
+
+use std::path::PathBuf;
+
+use super::console::Console;
+use crate::{Error, Result, eventlog, files, infer};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An event log: a file, a zip, a rolling folder, or - for standard input
+    log: PathBuf,
+
+    /// The scenario file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+pub fn run(args: &Args, console: Console) -> Result<()> {
+    let path = args.output.display().to_string();
+    if args.output.is_dir() {
+        return Err(Error::input(format!("{path} is a folder")).help("name a file, such as job.toml".to_owned()));
+    }
+    if args.output.is_file() && eventlog::looks_like_log(&args.output) {
+        return Err(Error::input(format!("{path} is an event log")).help("name another file to write".to_owned()));
+    }
+    if args.output.symlink_metadata().is_ok() && !args.force {
+        return Err(Error::input(format!("{path} exists")).help("pass --force to replace it".to_owned()));
+    }
+    let observed = eventlog::read(&args.log)?;
+    observed.warnings().iter().for_each(|warning| console.warn(warning));
+    files::write(&args.output, infer::import(&observed)?)?;
+    console.answer(&serde_json::json!({ "path": path }), || format!("Wrote {path}"))
+}

@@ -1,0 +1,226 @@
+//! Cached data: how it is computed, and how large its blocks are.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    draft::Draft,
+    flow::Flow,
+    rdd::is_sql,
+    stage::{Reading, add_once},
+    stats::{self, count, ratio, row_size, size},
+};
+use crate::{
+    eventlog::{self, Rdd},
+    scenario::format::{Cache, Dataset, Records, StorageLevel},
+};
+
+/// Iterative jobs compute each cache from the last. After this many, one is taken as an input.
+const LONGEST_LINEAGE: usize = 32;
+/// A block that is this much smaller for its records than the largest went straight to disk, serialized.
+const SERIALIZED: f64 = 0.75;
+pub const UNKNOWN_SIZE: &str = "its size, which the log does not show";
+
+#[derive(Default)]
+pub struct Caches {
+    known: BTreeMap<u32, Known>,
+    /// The longest lineage below the cache being computed.
+    lineage: usize,
+}
+
+#[derive(Default)]
+struct Known {
+    level: eventlog::StorageLevel,
+    partitions: usize,
+    is_sql: bool,
+    /// How many partitions have been computed, and the most that one stage did.
+    computed: usize,
+    sampled: usize,
+    rows: f64,
+    row_size: f64,
+    lineage: usize,
+    /// The stages whose shuffles it is computed from.
+    needs: Vec<usize>,
+    /// By partition: the input bytes of the task that computed it. A later task with the same missed the cache.
+    source_bytes: FxHashMap<u32, u64>,
+    /// By partition: what a task that found it there read.
+    blocks: BTreeMap<u32, Block>,
+}
+
+#[derive(Clone, Copy)]
+struct Block {
+    bytes: f64,
+    elements: f64,
+}
+
+pub fn name(rdd: u32) -> String {
+    format!("cache-{rdd}")
+}
+
+impl Caches {
+    /// Whether some partitions of an RDD that this many tasks read are yet to be computed.
+    fn is_fresh(&self, rdd: u32, tasks: usize) -> bool {
+        self.known.get(&rdd).is_none_or(|known| known.computed < tasks.min(known.partitions))
+    }
+
+    fn mean_block(&self, rdd: u32) -> Option<f64> {
+        let blocks = &self.known.get(&rdd)?.blocks;
+        (!blocks.is_empty()).then(|| blocks.values().map(|block| block.bytes).sum::<f64>() / blocks.len() as f64)
+    }
+}
+
+impl<'a> Reading<'_, 'a> {
+    /// The level that an RDD was to be cached at when this stage ran.
+    pub fn level_of(&self, rdd: &Rdd) -> Option<eventlog::StorageLevel> {
+        self.run.stage().cached.iter().find(|(id, _)| *id == rdd.id).map(|(_, level)| *level)
+    }
+
+    /// The rows of a cached RDD. `compute` gives them if this stage computes it.
+    pub fn cache(
+        &mut self,
+        rdd: &'a Rdd,
+        level: eventlog::StorageLevel,
+        compute: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow {
+        let run = self.run;
+        let tasks = if run.planned() == run.partitions { rdd.partitions as usize } else { run.planned() };
+        if self.draft.caches.is_fresh(rdd.id, tasks) {
+            let (outer_needs, outer_lineage) =
+                (std::mem::take(&mut self.needs), std::mem::take(&mut self.draft.caches.lineage));
+            let flow = compute(self);
+            self.learn_recipe(rdd, level, tasks, flow);
+            self.needs.extend(outer_needs);
+            self.draft.caches.lineage = outer_lineage;
+        } else {
+            self.cache_reads.push(rdd.id);
+        }
+        let caches = &mut self.draft.caches;
+        let known = &caches.known[&rdd.id];
+        self.needs.extend(&known.needs);
+        caches.lineage = caches.lineage.max(known.lineage);
+        Flow::new(name(rdd.id), false, known.rows, known.row_size)
+    }
+
+    fn learn_recipe(&mut self, rdd: &Rdd, level: eventlog::StorageLevel, tasks: usize, flow: Flow) {
+        let lineage = self.draft.caches.lineage + 1;
+        let known = self.draft.caches.known.entry(rdd.id).or_default();
+        let fresh = tasks - known.computed.min(tasks);
+        // Blocks that an earlier `take` left add nothing to this stage's figures.
+        let missing = ratio(tasks as f64, fresh as f64).max(1.0);
+        (known.computed, known.level, known.partitions) = (tasks, level, (rdd.partitions as usize).max(1));
+        known.source_bytes.extend(self.run.tasks().map(|task| (task.partition, task.input_bytes.0)));
+        if fresh <= known.sampled && known.sampled > 0 {
+            return;
+        }
+        (known.sampled, known.rows, known.row_size) = (fresh, flow.rows * missing, flow.row_size);
+        (known.is_sql, known.lineage) = (is_sql(rdd), lineage % LONGEST_LINEAGE);
+        self.facts.is_guessed |= flow.is_guessed && flow.holds_memory();
+        let mut dataset =
+            Dataset { rows: Some(count(known.rows)), row_size: Some(row_size(known.row_size)), ..Dataset::default() };
+        if known.lineage == 0 {
+            dataset.splits = Some(count(known.partitions as f64));
+            add_once(&mut dataset.assumed, "that it is an input, as its lineage is too long");
+        } else {
+            known.needs.clone_from(&self.needs);
+            known.needs.sort_unstable();
+            known.needs.dedup();
+            (dataset.scan, dataset.read, dataset.operators) = flow.into_keys();
+        }
+        self.draft.data.insert(name(rdd.id), dataset);
+        self.facts.computes.push(name(rdd.id));
+    }
+
+    /// A task that reads a cached block counts its size as input.
+    pub fn note_cache_reads(&mut self) {
+        let caches = &mut self.draft.caches;
+        let (sized, open): (Vec<u32>, Vec<u32>) =
+            self.cache_reads.iter().partition(|rdd| caches.mean_block(**rdd).is_some());
+        let is_alone = self.cache_reads.iter().all(|rdd| *rdd == self.cache_reads[0]);
+        let (sized, open) = if is_alone { (Vec::new(), self.cache_reads.clone()) } else { (sized, open) };
+        if self.reads_files || open.is_empty() {
+            return;
+        }
+        let others: f64 = sized.iter().filter_map(|rdd| caches.mean_block(*rdd)).sum();
+        let (mean, reads) = (stats::mean(&self.run.each(|task| task.input_bytes.0)), self.cache_reads.len() as f64);
+        let share = if sized.is_empty() { 1.0 } else { ratio(mean - others, mean).max(0.0) } / open.len() as f64;
+        for rdd in open {
+            let Some(known) = caches.known.get_mut(&rdd).filter(|known| known.partitions == self.run.partitions) else {
+                continue;
+            };
+            let computed_here = self.facts.computes.contains(&name(rdd));
+            for task in self.run.tasks().filter(|task| !task.input_bytes.is_zero() && share > 0.0) {
+                if computed_here || known.source_bytes.get(&task.partition) != Some(&task.input_bytes.0) {
+                    let block =
+                        Block { bytes: task.input_bytes.0 as f64 * share, elements: task.input_records as f64 / reads };
+                    known.blocks.entry(task.partition).or_insert(block);
+                }
+            }
+        }
+    }
+}
+
+impl Draft<'_> {
+    /// Gives each cache its level and size, from block updates or else from the tasks that read it.
+    pub fn size_caches(&mut self) {
+        let mut logged: FxHashMap<u32, Vec<&eventlog::Block>> = FxHashMap::default();
+        self.observed.blocks.iter().for_each(|block| logged.entry(block.rdd).or_default().push(block));
+        for (id, known) in &self.caches.known {
+            let blocks = logged.remove(id).unwrap_or_default();
+            let whole = |bytes: &dyn Fn(&eventlog::Block) -> u64| {
+                let sizes: Vec<_> =
+                    blocks.iter().map(|block| bytes(block) as f64).filter(|bytes| *bytes > 0.0).collect();
+                Some(stats::mean(&sizes) * known.partitions as f64).filter(|bytes| *bytes > 0.0)
+            };
+            let (read, read_serialized) = known.read_sizes();
+            let reported =
+                self.observed.rdds.get(id).filter(|rdd| rdd.cached_partitions > 0 && !rdd.memory_size.is_zero());
+            let reported = reported
+                .map(|rdd| rdd.memory_size.0 as f64 * known.partitions as f64 / f64::from(rdd.cached_partitions));
+            let stored = whole(&|block| block.memory_size.0).or(read).or(reported);
+            let on_disk = whole(&|block| block.disk_size.0).or(read_serialized);
+            let is_objects = known.level.deserialized && known.level.memory;
+            let elements = stats::mean(&known.blocks.values().map(|block| block.elements).collect::<Vec<_>>())
+                * known.partitions as f64;
+            let eventlog::StorageLevel { memory, disk, off_heap, deserialized, replication } = known.level;
+            let Some(dataset) = self.data.get_mut(&name(*id)) else { continue };
+            dataset.cache = Some(Cache {
+                level: Some(StorageLevel {
+                    memory,
+                    disk,
+                    off_heap,
+                    deserialized,
+                    replication: replication.clamp(1, 39),
+                }),
+                size: stored.filter(|_| is_objects).map(size),
+                serialized_size: if is_objects { on_disk } else { stored.or(on_disk) }.map(size),
+                elements: (elements > 0.0).then(|| count(elements)),
+            });
+            dataset.records = (!known.is_sql).then_some(Records::Objects);
+            if stored.or(on_disk).is_none() {
+                add_once(&mut dataset.assumed, UNKNOWN_SIZE);
+            }
+        }
+    }
+}
+
+impl Known {
+    /// The size of all blocks as stored in memory, and as those that went straight to disk were.
+    fn read_sizes(&self) -> (Option<f64>, Option<f64>) {
+        let density = |block: &Block| ratio(block.bytes, block.elements.max(1.0));
+        let most = self.blocks.values().map(|block| block.elements).fold(0.0, f64::max);
+        // Small blocks are mostly overhead, and say nothing of density.
+        let densest =
+            self.blocks.values().filter(|block| block.elements >= most / 2.0).map(density).fold(0.0, f64::max);
+        let may_differ = self.level.disk && self.level.memory && self.level.deserialized;
+        let is_packed =
+            |block: &&Block| may_differ && block.elements >= most / 2.0 && density(block) < SERIALIZED * densest;
+        let (packed, whole): (Vec<&Block>, Vec<&Block>) = self.blocks.values().partition(is_packed);
+        let total = |blocks: Vec<&Block>| {
+            (!blocks.is_empty()).then(|| {
+                blocks.iter().map(|block| block.bytes).sum::<f64>() / blocks.len() as f64 * self.partitions as f64
+            })
+        };
+        (total(whole), total(packed))
+    }
+}

@@ -1,0 +1,236 @@
+//! The settings that a run had. What the log shows is believed over defaults, since vendors change those.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    Bytes, Time,
+    eventlog::{Executor, Observed, Properties, Vendor},
+    layout::Layout,
+    settings::{Collector, Conf, Key, Kind, Master, Origin, Settings, SparkVersion, keys::*},
+};
+
+/// Logs name their release from 1.3 on.
+const UNNAMED_RELEASE: &str = "1.2";
+const EMR_OVERHEAD_FACTOR: &str = "0.1875";
+/// No collector hides more of the heap than this leaves.
+const LEAST_REPORTED: f64 = 0.8;
+
+/// The settings of a run that the model uses, with what its executors and plans show filled in.
+///
+/// They hold no credentials, hosts or paths, and always resolve.
+pub fn conf(observed: &Observed) -> Conf {
+    let mut conf = Conf::new();
+    let is_old = observed.executors.iter().all(|executor| executor.max_on_heap.is_none());
+    let named = observed.app.spark_version.as_deref().and_then(|version| version.parse::<SparkVersion>().ok());
+    let version = named.or_else(|| UNNAMED_RELEASE.parse().ok().filter(|_| is_old)).unwrap_or_default();
+    conf.set(VERSION.name, version.to_string(), Origin::Flag);
+    let java = observed.app.java_version.as_deref().map(|text| text.strip_prefix("1.").unwrap_or(text));
+    if let Some(major) = java.and_then(|text| text.split(|c: char| !c.is_ascii_digit()).next()) {
+        offer(&mut conf, JAVA_VERSION, major);
+    }
+    offer(&mut conf, MASTER, master(observed));
+    if let Some(cores) = commonest(workers(observed).filter_map(|executor| executor.cores)) {
+        offer(&mut conf, EXECUTOR_CORES, cores);
+    }
+    adopt(&mut conf, &observed.properties, |key| key != MASTER && key != VERSION && key != EXECUTOR_CORES);
+    if conf.get(EXECUTOR_CORES.name).is_none() {
+        adopt(&mut conf, &observed.properties, |key| key == EXECUTOR_CORES || key == TASK_CPUS);
+    }
+    vendor_rules(&mut conf, observed);
+    believe_executors(&mut conf, observed);
+    believe_heap(&mut conf, observed);
+    let mut recorded = Conf::new();
+    conf.without_ignored().iter().for_each(|(key, setting)| recorded.set(key, &setting.value, Origin::EventLog));
+    recorded
+}
+
+/// What a query set for itself, of the settings that can change while an application runs.
+pub(super) fn own_conf<'a>(application: &Conf, changes: impl IntoIterator<Item = &'a Properties>) -> Conf {
+    let mut conf = application.clone();
+    for properties in changes {
+        adopt(&mut conf, properties, |key| key.name.starts_with("spark.sql."));
+    }
+    let changed = conf.iter().filter(|(key, setting)| application.get(key) != Some(&setting.value));
+    changed.map(|(key, setting)| (key, &setting.value)).collect()
+}
+
+/// Settings as a scenario file has them.
+pub(super) fn table(conf: &Conf) -> toml::Table {
+    let typed = |key: &str, text: &str| match Key::named(key).map(|key| key.kind) {
+        Some(Kind::Count | Kind::Number | Kind::Fraction | Kind::Bool) => text.parse().unwrap_or_else(|_| text.into()),
+        _ => toml::Value::from(text),
+    };
+    let stated = conf.iter().filter(|(key, _)| *key != VERSION.name);
+    stated.map(|(key, setting)| (key.to_owned(), typed(key, &setting.value))).collect()
+}
+
+/// Sets a key unless the model would refuse the result. Says whether it did.
+fn offer(conf: &mut Conf, key: &Key, value: impl ToString) -> bool {
+    let version = conf.get(VERSION.name).and_then(|version| version.parse().ok()).unwrap_or_default();
+    let Some(name) = key.name_in(version) else { return false };
+    let mut offered = conf.clone();
+    offered.set(name, value.to_string(), Origin::Flag);
+    let valid = offered.check().is_ok() && layout(&offered).is_some();
+    if valid {
+        *conf = offered;
+    }
+    valid
+}
+
+fn layout(conf: &Conf) -> Option<Layout> {
+    Layout::new(&Settings::resolve(conf).ok()?).ok()
+}
+
+fn adopt(conf: &mut Conf, properties: &Properties, wanted: impl Fn(&Key) -> bool) {
+    let modelled = properties.iter().filter_map(|(name, value)| Some((Key::named(name)?, name, value)));
+    let mut pending: Vec<_> = modelled.filter(|(key, ..)| wanted(key)).collect();
+    // An older name gives way to the current one.
+    pending.sort_by_key(|(key, name, _)| key.name == *name);
+    // One key can need another, as `offHeap.enabled` needs a size, so those refused get a second turn.
+    for _ in 0..2 {
+        pending.retain(|(key, _, value)| {
+            let value = plain(key, value.trim());
+            !value.is_empty() && !offer(conf, key, value)
+        });
+    }
+}
+
+/// A value with its unit, and with nothing that the model does not read.
+fn plain(key: &Key, value: &str) -> String {
+    match (key.kind, value.parse::<u64>()) {
+        (Kind::Size { bare }, Ok(count)) => Bytes(bare.0.saturating_mul(count)).spark_spelling(),
+        (Kind::JavaOptions, _) => {
+            key.shown(value).split(' ').filter(|option| !option.starts_with("-Xmx")).collect::<Vec<_>>().join(" ")
+        }
+        (Kind::Bool, _) => value.to_lowercase(),
+        _ if key == SERIALIZER && value.contains("Kryo") => "org.apache.spark.serializer.KryoSerializer".to_owned(),
+        _ if key == SERIALIZER => String::new(),
+        // Spark logs this whether or not anyone set it.
+        _ if key == SCHEDULER_MODE && value == "FIFO" => String::new(),
+        _ if key == TESTING => "true".to_owned(),
+        _ => key.shown(value),
+    }
+}
+
+/// The JVMs that ran tasks of the default profile, or could have.
+pub(super) fn workers(observed: &Observed) -> impl Iterator<Item = &Executor> + Clone {
+    let is_local = observed.executors.iter().all(Executor::is_driver);
+    let profile = commonest(observed.stages.iter().map(|stage| stage.profile)).unwrap_or(0);
+    observed.executors.iter().filter(move |executor| is_local || !executor.is_driver() && executor.profile == profile)
+}
+
+fn commonest<T: Ord>(values: impl Iterator<Item = T>) -> Option<T> {
+    let mut counts = BTreeMap::new();
+    values.for_each(|value| *counts.entry(value).or_insert(0_usize) += 1);
+    counts.into_iter().max_by_key(|(_, count)| *count).map(|(value, _)| value)
+}
+
+fn master(observed: &Observed) -> String {
+    let logged = observed.property(MASTER.name).unwrap_or_default();
+    let on_driver = !observed.executors.is_empty() && observed.executors.iter().all(Executor::is_driver);
+    let is_local = logged.starts_with("local") && !logged.starts_with("local-cluster");
+    if is_local || logged.is_empty() && on_driver {
+        let list = logged.split_once('[').map_or("1", |(_, list)| list.trim_end_matches(']'));
+        let (threads, failures) = list.split_at(list.find(',').unwrap_or(list.len()));
+        let announced = observed.executors.iter().find_map(|executor| executor.cores);
+        let cores = announced.or(threads.parse().ok()).unwrap_or_else(|| most_tasks_at_once(observed));
+        return format!("local[{cores}{failures}]");
+    }
+    match logged.split(':').next().unwrap_or_default() {
+        "" => "yarn",
+        yarn @ ("yarn" | "yarn-client" | "yarn-cluster") => yarn,
+        "k8s" => "k8s://HOST",
+        _ => "spark://HOST",
+    }
+    .to_owned()
+}
+
+fn most_tasks_at_once(observed: &Observed) -> u32 {
+    let tasks = observed.stages.iter().flat_map(|stage| stage.tasks.iter());
+    // The driver hears of a task's end after its successor has started.
+    most_at_once(tasks.map(|task| (task.launch, Some(task.launch + task.run_time)))).max(1)
+}
+
+fn most_at_once(spans: impl Iterator<Item = (Time, Option<Time>)>) -> u32 {
+    let mut changes: Vec<_> = spans.flat_map(|(start, end)| [(start, 1), (end.unwrap_or(Time::MAX), -1)]).collect();
+    changes.sort_unstable();
+    let running = changes.iter().scan(0_i64, |count, (_, change)| {
+        *count += change;
+        Some(*count)
+    });
+    running.max().unwrap_or(0) as u32
+}
+
+fn vendor_rules(conf: &mut Conf, observed: &Observed) {
+    let mut roots = observed.sql.values().filter_map(|execution| execution.plans.first()).map(|plan| &plan.root);
+    let adapts = roots.any(|root| root.walk().any(|node| node.operator() == "AdaptiveSparkPlan"));
+    let is_off = Settings::resolve(conf).is_ok_and(|settings| !settings.adaptive.enabled);
+    if adapts && is_off && conf.get(ADAPTIVE_ENABLED.name).is_none() {
+        offer(conf, ADAPTIVE_ENABLED, true);
+    }
+    let has_factor = conf.iter().any(|(name, _)| Key::named(name) == Some(EXECUTOR_OVERHEAD_FACTOR));
+    if observed.app.vendor == Some(Vendor::Emr) && !has_factor {
+        offer(conf, EXECUTOR_OVERHEAD_FACTOR, EMR_OVERHEAD_FACTOR);
+    }
+}
+
+/// A cluster may grant fewer executors than were asked for, and a standalone one is not asked.
+fn believe_executors(conf: &mut Conf, observed: &Observed) {
+    let (Ok(settings), Some(layout)) = (Settings::resolve(conf), layout(conf)) else { return };
+    let span = |executor: &Executor| {
+        (executor.added.unwrap_or_default(), executor.removed.as_ref().and_then(|gone| gone.time))
+    };
+    let most = most_at_once(workers(observed).map(span));
+    if most == 0 || settings.master == Master::Local {
+        return;
+    }
+    match settings.dynamic_allocation {
+        Some(dynamic) => {
+            let widest = observed.stages.iter().map(|stage| stage.task_count).max().unwrap_or(0);
+            let wanted = (f64::from(widest.div_ceil(layout.slots)) * dynamic.ratio).min(f64::from(dynamic.max));
+            if wanted > 1.5 * f64::from(most) {
+                offer(conf, DYNAMIC_MAX, most.max(dynamic.min));
+            }
+        }
+        None => {
+            // A replacement can join before the loss that it makes good is logged.
+            let asked = conf.get(EXECUTOR_INSTANCES.name).and_then(|count| count.parse().ok());
+            let replaced = workers(observed).any(|executor| executor.removed.is_some());
+            offer(conf, EXECUTOR_INSTANCES, asked.filter(|asked| replaced && *asked > 0).unwrap_or(most).min(most));
+            conf.remove(TOTAL_CORES.name);
+        }
+    }
+}
+
+/// Finds the collector, or failing that the ratio, by which the heap gives the memory that executors reported.
+fn believe_heap(conf: &mut Conf, observed: &Observed) {
+    let Ok(settings) = Settings::resolve(conf) else { return };
+    let own = settings.process.keys();
+    let on_heap = |executor: &Executor| {
+        executor.max_on_heap.or(executor.max_memory.map(|all| all.saturating_sub(settings.off_heap)))
+    };
+    let Some(logged) = commonest(workers(observed).filter_map(on_heap)).filter(|size| !size.is_zero()) else { return };
+    let heap = match settings.legacy {
+        Some(legacy) => logged.0 as f64 / (legacy.storage * legacy.storage_safety),
+        None => logged.0 as f64 / settings.memory_fraction + settings.reserved_memory.0 as f64,
+    };
+    let agrees = |conf: &Conf| layout(conf).is_some_and(|layout| (layout.max_memory.0 as f64 - heap).abs() < 1024.0);
+    if agrees(conf) || settings.testing_memory.is_some() || !heap.is_finite() {
+        return;
+    }
+    let options = conf.get(own.java_options[1].name).unwrap_or_default().to_owned();
+    for collector in [Collector::G1, Collector::Parallel, Collector::Serial] {
+        let mut tried = conf.clone();
+        if offer(&mut tried, own.java_options[1], format!("{options} {}", collector.option()).trim()) && agrees(&tried)
+        {
+            *conf = tried;
+            return;
+        }
+    }
+    let mut asked = settings.executor_memory;
+    if !(LEAST_REPORTED..=1.0).contains(&(heap / asked.0 as f64)) {
+        asked = Bytes::mib((heap as u64).div_ceil(1 << 20));
+        offer(conf, own.memory, asked.spark_spelling());
+    }
+    offer(conf, REPORTED_FRACTION, (heap / asked.0 as f64 * 1e9).round() / 1e9);
+}

@@ -1,0 +1,162 @@
+//! What each kind of plan node means for memory.
+
+use std::sync::Arc;
+
+use crate::eventlog::PlanNode;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Marks a boundary, and does nothing to rows.
+    Wrapper,
+    /// Passes rows on, and holds no managed memory.
+    Streaming,
+    /// The same, but runs the application's own functions.
+    UserCode,
+    /// The same, in Python workers.
+    Python,
+    /// Ends a task's rows with a shuffle of its own that has no plan node.
+    Limit,
+    /// Reads files, or makes rows.
+    Scan,
+    /// Reads an RDD.
+    RddScan,
+    CacheScan,
+    Exchange,
+    /// How AQE reads the exchange below.
+    AdaptiveRead,
+    Broadcast,
+    Subquery,
+    Union,
+    Coalesce,
+    Sort,
+    HashAggregate,
+    ObjectAggregate,
+    /// Its memory is that of the sort below it.
+    SortAggregate,
+    /// Buffers one group of rows at a time.
+    Window,
+    SortMergeJoin,
+    ShuffledHashJoin,
+    BroadcastJoin,
+    NestedLoopJoin,
+    /// Streams two sorted inputs to the application's own function.
+    CoGroup,
+    /// May hold memory that the model does not know of.
+    Unknown,
+}
+
+use Role::*;
+
+pub fn role(node: &PlanNode) -> Role {
+    match node.operator() {
+        "WholeStageCodegen" | "InputAdapter" | "AdaptiveSparkPlan" | "ReusedExchange" => Wrapper,
+        name if name.ends_with("QueryStage") => Wrapper,
+        name if name.contains("Subquery") => Subquery,
+        "Project"
+        | "Filter"
+        | "ColumnarToRow"
+        | "RowToColumnar"
+        | "Expand"
+        | "Generate"
+        | "Sample"
+        | "LocalLimit"
+        | "GlobalLimit"
+        | "WindowGroupLimit"
+        | "CollectMetrics"
+        | "EventTimeWatermark"
+        | "MergeRows"
+        | "ConvertToSafe"
+        | "ConvertToUnsafe"
+        | "TungstenProject"
+        | "RunningWindowFunction"
+        | "Execute"
+        | "WriteFiles"
+        | "AppendData"
+        | "OverwriteByExpression"
+        | "OverwritePartitionsDynamic"
+        | "ReplaceData"
+        | "WriteDelta"
+        | "WriteToDataSourceV2"
+        | "CreateTableAsSelect"
+        | "ReplaceTableAsSelect"
+        | "AtomicCreateTableAsSelect"
+        | "AtomicReplaceTableAsSelect"
+        | "CommandResult"
+        | "ExecutedCommand"
+        | "DeltaInvariantChecker"
+        | "InsertIntoHiveTable" => Streaming,
+        "DeserializeToObject"
+        | "SerializeFromObject"
+        | "MapElements"
+        | "MapPartitions"
+        | "MapGroups"
+        | "AppendColumns"
+        | "AppendColumnsWithObject"
+        | "ScriptTransformation"
+        | "SparkScriptTransformation"
+        | "HiveScriptTransformation" => UserCode,
+        "CoGroup" | "FlatMapCoGroupsInPandas" | "FlatMapCoGroupsInArrow" => CoGroup,
+        "BatchEvalPython"
+        | "ArrowEvalPython"
+        | "BatchEvalPythonUDTF"
+        | "ArrowEvalPythonUDTF"
+        | "MapInPandas"
+        | "MapInArrow"
+        | "PythonMapInArrow"
+        | "FlatMapGroupsInPandas"
+        | "FlatMapGroupsInArrow"
+        | "AggregateInPandas"
+        | "ArrowAggregatePython" => Python,
+        "CollectLimit" | "CollectTail" | "TakeOrderedAndProject" | "Limit" => Limit,
+        "ExistingRDD" | "PhysicalRDD" | "ExternalRDDScan" => RddScan,
+        "Scan" if node.description.contains("ExistingRDD") || node.description.contains("[obj#") => RddScan,
+        "Scan" | "FileScan" | "BatchScan" | "MicroBatchScan" | "ContinuousScan" | "HiveTableScan" | "Range"
+        | "LocalTableScan" | "OneRowRelation" | "EmptyRelation" | "DataSourceV2Scan" | "ScanV2" => Scan,
+        "InMemoryTableScan" | "InMemoryColumnarTableScan" => CacheScan,
+        "Exchange" | "ShuffleExchange" | "TungstenExchange" => Exchange,
+        "AQEShuffleRead" | "CustomShuffleReader" => AdaptiveRead,
+        "BroadcastExchange" => Broadcast,
+        "Union" => Union,
+        "Coalesce" => Coalesce,
+        "Sort" | "TungstenSort" => Sort,
+        "HashAggregate" | "TungstenAggregate" => HashAggregate,
+        "ObjectHashAggregate" => ObjectAggregate,
+        "SortAggregate" | "SortBasedAggregate" => SortAggregate,
+        "Window" | "WindowInPandas" | "ArrowWindowPython" => Window,
+        "SortMergeJoin" | "SortMergeOuterJoin" => SortMergeJoin,
+        "ShuffledHashJoin" => ShuffledHashJoin,
+        "BroadcastHashJoin" | "BroadcastHashOuterJoin" => BroadcastJoin,
+        "BroadcastNestedLoopJoin" => NestedLoopJoin,
+        _ => Unknown,
+    }
+}
+
+impl Role {
+    pub fn is_aggregate(self) -> bool {
+        matches!(self, HashAggregate | ObjectAggregate | SortAggregate)
+    }
+}
+
+pub fn runs_python(node: &PlanNode) -> bool {
+    ["Python", "InPandas", "InArrow"].iter().any(|word| node.operator().contains(word))
+}
+
+/// Whether the node calls functions that may keep any amount on the heap.
+pub fn runs_user_code(node: &PlanNode) -> bool {
+    let calls_udf = ["UDF", "udf", "ScalaAggregator"].iter().any(|word| node.description.contains(word));
+    matches!(role(node), UserCode | RddScan | CoGroup | ObjectAggregate) && !runs_python(node)
+        || calls_udf && !node.description.contains("pythonUDF") && !runs_python(node)
+}
+
+/// A node's children, less its subqueries.
+pub fn inputs(node: &PlanNode) -> impl Iterator<Item = &Arc<PlanNode>> {
+    node.children.iter().filter(|child| role(child) != Subquery)
+}
+
+/// The first node from here down that is not in one of these roles.
+pub fn below<'a>(mut node: &'a PlanNode, passed: &[Role]) -> &'a PlanNode {
+    while let Some(child) = inputs(node).next().filter(|_| passed.contains(&role(node))) {
+        node = child;
+    }
+    node
+}
