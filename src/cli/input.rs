@@ -47,7 +47,7 @@ impl InputArgs {
             WhatIf { conf: self.conf.load()?, seed: self.seed, replicas: self.replicas, ..WhatIf::default() };
         self.scale.iter().try_for_each(|factor| what_if.scale.apply(factor))?;
         let edits = self.variant.iter().cloned().map(Edit::Variant).chain(self.set.iter().cloned().map(Edit::Set));
-        let scenario = Scenario::load(&self.input.clone().unwrap_or_default())?.edited(edits)?;
+        let scenario = crate::infer::load(self.input.clone().unwrap_or_default())?.edited(edits)?;
         let mut conf = scenario.conf.clone();
         conf.merge(&what_if.conf);
         conf.check()?.iter().for_each(|warning| console.warn(warning));

@@ -117,10 +117,9 @@ pub fn reproduce(file: &mut ScenarioFile, facts: &[Facts], estimate: &Estimate) 
     } else {
         let compared = compare(file, facts, estimate).1.swap_remove(index);
         compared.stage.evidence = evidence.filter(|_| facts[index].death == Some(Logged::Heap));
-        file.notes.push(format!(
-            "{} ran out of memory and passed when tried again, which the replay does not show",
-            compared.replayed.name
-        ));
+        let name = compared.replayed.name.clone();
+        file.notes
+            .push(format!("{name} ran out of memory and passed when tried again, which the replay does not show"));
     }
     Ok(())
 }
