@@ -1,6 +1,7 @@
 //! Behaviour tests, in one binary with a file for each topic.
 
 mod common;
+mod engine;
 mod eventlog;
 mod flink;
 mod inspect;
@@ -8,7 +9,9 @@ mod layout;
 mod log_files;
 mod logs;
 mod manager;
+mod properties;
 mod recorded;
+mod scenarios;
 mod settings;
 mod sources;
 mod traces;
