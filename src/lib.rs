@@ -9,6 +9,7 @@ pub mod eventlog;
 pub mod files;
 mod fitted;
 pub mod infer;
+pub mod forecast;
 
 pub mod layout;
 mod limits;

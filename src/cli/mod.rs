@@ -4,6 +4,7 @@ mod conf;
 mod console;
 mod flink;
 mod import;
+mod gate;
 mod input;
 mod inspect;
 mod layout;
@@ -24,7 +25,10 @@ struct Cli {
     command: Option<Command>,
 
     #[command(flatten)]
-    run: input::InputArgs,
+    input: input::InputArgs,
+
+    #[command(flatten)]
+    run: run::RunArgs,
 
     /// Print the result alone, as JSON
     #[arg(long, global = true)]
@@ -45,8 +49,11 @@ enum Command {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let console = Console { json: cli.json };
-    let done = cli.command.map_or_else(|| run::run(&cli.run, console), |command| dispatch(command, console));
-    done.map_or_else(|error| console::fail(&error), |()| ExitCode::SUCCESS)
+    let done = match cli.command {
+        None => run::run(&cli.input, &cli.run, console),
+        Some(command) => dispatch(command, console).map(|()| ExitCode::SUCCESS),
+    };
+    done.unwrap_or_else(|error| console::fail(&error))
 }
 
 fn dispatch(command: Command, console: Console) -> Result<()> {

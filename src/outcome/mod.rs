@@ -35,6 +35,13 @@ pub struct Estimate {
     pub settings: Settings,
 }
 
+impl Estimate {
+    /// Whether any replica spills, even in a way that Spark's metrics do not count.
+    pub fn spills(&self) -> bool {
+        !self.range.memory_bytes_spilled.max.is_zero() || self.stages.iter().any(|stage| stage.spills > 0)
+    }
+}
+
 /// How an application ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]

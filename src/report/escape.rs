@@ -44,6 +44,12 @@ pub fn label(name: &str, width: usize) -> String {
     }
 }
 
+/// Text between the tags of HTML or SVG.
+pub fn markup(text: &str) -> String {
+    let Ok(escaped) = askama::filters::escape(terminal(text), askama::filters::Html);
+    escaped.to_string()
+}
+
 /// A name in a CSV cell, which a spreadsheet must not take for a formula.
 pub fn csv_cell(name: &str) -> String {
     let line = label(name, usize::MAX);

@@ -75,6 +75,14 @@ impl Scenario {
         if source.edits.len() == self.source.edits.len() { Ok(self.clone()) } else { Self::build(source) }
     }
 
+    /// This scenario as it was read.
+    pub fn unedited(&self) -> Result<Self> {
+        if self.source.edits.is_empty() {
+            return Ok(self.clone());
+        }
+        Self::build(Source { edits: Vec::new(), ..self.source.clone() })
+    }
+
     /// The changes made to it since it was read.
     pub fn edits(&self) -> &[Edit] {
         &self.source.edits

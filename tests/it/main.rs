@@ -12,6 +12,8 @@ mod manager;
 mod properties;
 mod recorded;
 mod scenarios;
+mod run_files;
 mod settings;
 mod sources;
+mod summary;
 mod traces;

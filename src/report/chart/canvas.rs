@@ -42,6 +42,20 @@ pub struct Chart {
     pub svg: String,
 }
 
+/// Figures that show while the pointer is over a part of a chart.
+pub(crate) struct Tip {
+    corners: [(i32, i32); 2],
+    text: String,
+}
+
+impl Tip {
+    /// A tip for the box between the top left and bottom right corners, in pixels of `area`.
+    pub(crate) fn new(area: &Area<'_>, corners: [(i32, i32); 2], text: String) -> Self {
+        let base = area.get_base_pixel();
+        Self { corners: corners.map(|(x, y)| (base.0 + x, base.1 + y)), text }
+    }
+}
+
 /// The chart font in a size and colour.
 pub(crate) fn font(size: u32, colour: RGBColor) -> TextStyle<'static> {
     (FAMILY, size).into_font().color(&colour)
@@ -72,6 +86,18 @@ impl Chart {
         };
         page(SVGBackend::with_string(&mut svg, size).into_drawing_area()).map_err(|cause| failed(name, cause))?;
         Ok(Self { name: name.to_owned(), title, svg })
+    }
+
+    /// Lays unseen boxes with titles over the drawing, which any SVG viewer shows on hover. Later tips lie on top.
+    pub(crate) fn with_tips(mut self, tips: &[Tip]) -> Self {
+        let boxes = tips.iter().map(|Tip { corners: [(x, y), (right, bottom)], text }| {
+            let (width, height, text) = (right - x, bottom - y, escape::markup(text));
+            format!("<rect x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{height}\"><title>{text}</title></rect>\n")
+        });
+        let group =
+            format!("<g class=\"tips\" fill=\"none\" pointer-events=\"all\">\n{}</g>\n", boxes.collect::<String>());
+        self.svg.insert_str(self.svg.rfind("</svg>").unwrap_or(self.svg.len()), &group);
+        self
     }
 
     /// The chart as a PNG file's bytes.

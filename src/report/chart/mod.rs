@@ -1,7 +1,14 @@
 //! Charts. Each is drawn once, as SVG; the PNG is that SVG rendered.
 
 mod canvas;
+mod demand;
 mod layout;
+mod parts;
+mod spill_by_stage;
+mod timeline;
 
 pub use canvas::Chart;
+pub use demand::demand;
 pub use layout::layout;
+pub use spill_by_stage::spill_by_stage;
+pub use timeline::timeline;

@@ -1,0 +1,57 @@
+//! `--fail-on`: an exit code of its own, for pipelines.
+
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+
+use super::console::Console;
+use crate::{
+    Result,
+    outcome::{Estimate, FailureKind},
+};
+
+const GATE_CLOSED: u8 = 3;
+
+#[derive(Args)]
+pub struct GateArgs {
+    /// Exit with 3 if any replica shows this
+    #[arg(long, value_name = "WHAT")]
+    fail_on: Option<FailOn>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FailOn {
+    /// A spill, a stage whose spill is unknown, or a failure
+    Spill,
+    /// The job fails, or a task or executor runs out of memory or disk
+    Failure,
+}
+
+impl GateArgs {
+    /// The command's exit code. A closed gate outranks a closed pipe, which would count as success.
+    pub fn conclude(&self, printed: Result<()>, estimate: &Estimate, console: Console) -> Result<ExitCode> {
+        let Some(breach) = self.fail_on.and_then(|fail_on| fail_on.breach(estimate)) else {
+            return printed.map(|()| ExitCode::SUCCESS);
+        };
+        console.warn(&format!("--fail-on: {breach}"));
+        Ok(ExitCode::from(GATE_CLOSED))
+    }
+}
+
+impl FailOn {
+    fn breach(self, estimate: &Estimate) -> Option<&'static str> {
+        let imposed = |kind| matches!(kind, FailureKind::ExecutorRemoved | FailureKind::FetchFailed);
+        // Where the median replica loses nothing, the scenario takes no executor away, so any other's loss is real.
+        let elsewhere = estimate.failures.is_empty() && estimate.range.failed_tasks.max > 0;
+        let starved = elsewhere || estimate.failures.iter().any(|failure| !imposed(failure.kind));
+        match self {
+            _ if estimate.range.failed_replicas > 0 => Some("the job fails"),
+            _ if starved => Some("tasks run out of memory or disk"),
+            Self::Spill if estimate.spills() => Some("the job spills"),
+            Self::Spill if estimate.stages.iter().any(|stage| stage.unmodelled) => {
+                Some("the model cannot see into some stages, so they may spill")
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! One what-if, with all that it takes to judge it: the real run's replay, and the scenario's variants.
+
+use rayon::prelude::*;
+
+use crate::{
+    Result, Time,
+    engine::{self, WhatIf},
+    outcome::{Estimate, Fidelity, Recording},
+    scenario::{Edit, Scenario},
+};
+
+/// How much of the median replica to keep.
+#[derive(Clone, Copy, Debug)]
+pub enum Detail {
+    /// Its totals and stages.
+    Totals,
+    /// Every task, spill and eviction too, and a timeline at this step or at one that suits the run.
+    Recorded(Option<Time>),
+}
+
+/// What a summary or a report is made from.
+#[derive(Clone, Debug)]
+pub struct Forecast {
+    /// The job.
+    pub scenario: Scenario,
+    /// What was asked of it.
+    pub what_if: WhatIf,
+    /// The answer.
+    pub estimate: Estimate,
+    /// The median replica; empty under [`Detail::Totals`].
+    pub recording: Recording,
+    /// The replay of the real run, if the scenario came from one.
+    pub replay: Option<Replay>,
+    /// The same what-if on each variant, unless the scenario is one already.
+    pub variants: Vec<(String, Estimate)>,
+}
+
+/// A real run simulated with nothing changed.
+#[derive(Clone, Debug)]
+pub struct Replay {
+    /// What the model makes of it.
+    pub estimate: Estimate,
+    /// How far that is from what happened.
+    pub fidelity: Fidelity,
+}
+
+impl Forecast {
+    /// Runs the what-if, the replay and the variants side by side.
+    pub fn new(scenario: Scenario, what_if: WhatIf, detail: Detail) -> Result<Self> {
+        let answer = || match detail {
+            Detail::Totals => Ok((engine::estimate(&scenario, &what_if)?, Recording::default())),
+            Detail::Recorded(step) => engine::record(&scenario, &what_if, step),
+        };
+        let needs_replay = scenario.file.observed.is_some() && changes(&scenario, &what_if);
+        let replay = || needs_replay.then(|| replay(&scenario, &what_if)).transpose();
+        let (answer, (replay, variants)) =
+            rayon::join(answer, || rayon::join(replay, || variants(&scenario, &what_if)));
+        let (estimate, recording) = answer?;
+        let replay = replay?.unwrap_or_else(|| Replay::of(&scenario, &estimate));
+        Ok(Self { variants: variants?, scenario, what_if, estimate, recording, replay })
+    }
+
+    /// Whether the settings, the data or the job differ from what the file or log says.
+    pub fn is_what_if(&self) -> bool {
+        changes(&self.scenario, &self.what_if)
+    }
+}
+
+impl Replay {
+    fn of(scenario: &Scenario, estimate: &Estimate) -> Option<Self> {
+        Fidelity::of(scenario, estimate).map(|fidelity| Self { estimate: estimate.clone(), fidelity })
+    }
+}
+
+fn changes(scenario: &Scenario, what_if: &WhatIf) -> bool {
+    let scaled = what_if.scale.all != 1.0 || !what_if.scale.datasets.is_empty();
+    scaled || !what_if.conf.is_empty() || !scenario.edits().is_empty()
+}
+
+fn replay(scenario: &Scenario, what_if: &WhatIf) -> Result<Option<Replay>> {
+    let scenario = scenario.unedited()?;
+    let unchanged = WhatIf { conf: Default::default(), scale: Default::default(), ..what_if.clone() };
+    Ok(Replay::of(&scenario, &engine::estimate(&scenario, &unchanged)?))
+}
+
+fn variants(scenario: &Scenario, what_if: &WhatIf) -> Result<Vec<(String, Estimate)>> {
+    if scenario.edits().iter().any(|edit| matches!(edit, Edit::Variant(_))) {
+        return Ok(Vec::new());
+    }
+    let names: Vec<_> = scenario.variants().collect();
+    let estimate = |name: &str| engine::estimate(&scenario.edited([Edit::Variant(name.to_owned())])?, what_if);
+    // Collected in two steps, so that the error is the first variant's and not the fastest thread's.
+    let results: Vec<_> = names.par_iter().map(|&name| Ok((name.to_owned(), estimate(name)?))).collect();
+    results.into_iter().collect()
+}

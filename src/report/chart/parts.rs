@@ -1,0 +1,160 @@
+//! What the charts of a run share: units, axes, legends and labels.
+
+use std::ops::Range;
+
+use plotters::{
+    prelude::*,
+    style::text_anchor::{HPos, Pos, VPos},
+};
+
+use super::canvas::{Area, Drawn, GRID, INK, MUTED, font};
+use crate::{
+    Bytes, Time,
+    report::{escape, words},
+};
+
+/// Pixels across a chart.
+pub(super) const WIDTH: u32 = 1100;
+pub(super) type Point = (i32, i32);
+pub(super) type Failed = DrawingAreaErrorKind<std::io::Error>;
+
+/// The unit of an axis.
+#[derive(Clone, Copy)]
+pub(super) struct Unit {
+    pub name: &'static str,
+    size: f64,
+}
+
+impl Unit {
+    /// GiB, unless `most` is too small to read in them.
+    pub fn of_bytes(most: Bytes) -> Self {
+        let units = [("GiB", Bytes::gib(1)), ("MiB", Bytes::mib(1))];
+        let (name, size) = units.into_iter().find(|(_, size)| most >= *size).unwrap_or(("KiB", Bytes::kib(1)));
+        Self { name, size: size.0 as f64 }
+    }
+
+    /// Minutes, unless `most` is too short to read in them.
+    pub fn of_time(most: Time) -> Self {
+        let (name, size) =
+            if most >= Time::secs(120) { ("minutes", Time::secs(60)) } else { ("seconds", Time::secs(1)) };
+        Self { name, size: size.0 as f64 }
+    }
+
+    /// Bytes or microseconds in this unit.
+    pub fn count(self, amount: u64) -> f64 {
+        amount as f64 / self.size
+    }
+}
+
+/// One direction of a [`Plot`], from zero to `most` bytes or microseconds.
+pub(super) struct Axis<'a> {
+    pub most: u64,
+    pub unit: Unit,
+    pub title: &'a str,
+}
+
+/// Axes that have been drawn, and where amounts lie on them.
+pub(super) struct Plot {
+    pub across: Range<i32>,
+    pub down: Range<i32>,
+    most: (u64, u64),
+}
+
+impl Plot {
+    /// Draws the axes and grid in the box between two corners of `area`, with their labels outside it.
+    pub fn draw(area: &Area<'_>, [from, to]: [Point; 2], x: &Axis<'_>, y: Option<&Axis<'_>>) -> Result<Self, Failed> {
+        const LABELS: Point = (68, 50);
+        let (width, height) = area.dim_in_pixel();
+        let extent = |axis: &Axis<'_>| 0.0..axis.unit.count(axis.most.max(1));
+        let mut chart = ChartBuilder::on(area)
+            .margin_left(from.0 - LABELS.0)
+            .margin_top(from.1)
+            .margin_right(width as i32 - to.0)
+            .margin_bottom(height as i32 - to.1 - LABELS.1)
+            .y_label_area_size(LABELS.0)
+            .x_label_area_size(LABELS.1)
+            .build_cartesian_2d(extent(x), y.map_or(0.0..1.0, extent))?;
+        let (mut mesh, label) = (chart.configure_mesh(), |value: &f64| words::figure(*value));
+        mesh.max_light_lines(0).bold_line_style(GRID).axis_style(MUTED).label_style(font(16, MUTED));
+        mesh.x_label_formatter(&label).y_label_formatter(&label).x_desc(x.title).axis_desc_style(font(17, INK));
+        match y {
+            Some(y) => mesh.y_desc(y.title).y_labels(((to.1 - from.1) / 36) as usize),
+            None => mesh.disable_y_mesh().disable_y_axis(),
+        };
+        mesh.draw()?;
+        Ok(Self { across: from.0..to.0, down: from.1..to.1, most: (x.most.max(1), y.map_or(1, |y| y.most.max(1))) })
+    }
+
+    pub fn x(&self, amount: u64) -> i32 {
+        self.across.start + along(amount, self.most.0, &self.across)
+    }
+
+    pub fn y(&self, amount: Bytes) -> i32 {
+        self.down.end - 1 - along(amount.0, self.most.1, &self.down)
+    }
+}
+
+fn along(amount: u64, most: u64, pixels: &Range<i32>) -> i32 {
+    ((amount as f64 / most as f64).min(1.0) * (pixels.len() - 1) as f64).round() as i32
+}
+
+/// A symbol. Each kind of event has a shape of its own, so that colour is never the only sign.
+#[derive(Clone, Copy)]
+pub(super) enum Mark {
+    Block(RGBColor),
+    Line(RGBColor),
+    Dashes(RGBColor),
+    Bar(RGBColor),
+    Dot(RGBColor),
+    Triangle(RGBColor),
+    Diamond(RGBColor),
+    Cross(RGBColor),
+}
+
+impl Mark {
+    /// Draws it around a point, `r` pixels each way.
+    pub fn draw(self, area: &Area<'_>, (x, y): Point, r: i32) -> Drawn {
+        let line = |from, to, colour: RGBColor| area.draw(&PathElement::new([from, to], colour.stroke_width(2)));
+        match self {
+            Self::Block(colour) => area.draw(&Rectangle::new([(x - r, y - r), (x + r, y + r)], colour.filled())),
+            Self::Line(colour) => line((x - r - 3, y), (x + r + 3, y), colour),
+            Self::Dashes(colour) => {
+                line((x - r - 3, y), (x - 2, y), colour).and(line((x + 2, y), (x + r + 3, y), colour))
+            }
+            Self::Bar(colour) => line((x, y - r - 2), (x, y + r + 2), colour),
+            Self::Dot(colour) => area.draw(&Circle::new((x, y), r, colour.filled())),
+            Self::Triangle(colour) => area.draw(&Polygon::new([(x - r, y - r), (x + r, y - r), (x, y + r)], colour)),
+            Self::Diamond(colour) => area.draw(&Polygon::new([(x - r, y), (x, y - r), (x + r, y), (x, y + r)], colour)),
+            Self::Cross(colour) => {
+                line((x - r, y - r), (x + r, y + r), colour).and(line((x - r, y + r), (x + r, y - r), colour))
+            }
+        }
+    }
+}
+
+/// A row of marks with their meanings, along the top of `area`.
+pub(super) fn legend(area: &Area<'_>, entries: &[(Mark, &str)]) -> Drawn {
+    let mut x = 14;
+    for (mark, meaning) in entries {
+        mark.draw(area, (x, 12), 6)?;
+        label(area, meaning, (x + 14, 12), HPos::Left, INK)?;
+        x += 44 + width_of(area, meaning);
+    }
+    Ok(())
+}
+
+/// Text beside a point, centred on it from top to bottom.
+pub(super) fn label(area: &Area<'_>, text: &str, at: Point, side: HPos, colour: RGBColor) -> Drawn {
+    area.draw_text(text, &font(16, colour).pos(Pos::new(side, VPos::Center)), at)
+}
+
+fn width_of(area: &Area<'_>, text: &str) -> i32 {
+    area.estimate_text_size(text, &font(16, INK)).map_or(0, |(width, _)| width as i32)
+}
+
+/// As much of a user's name as a [`label`] can show in so many pixels.
+pub(super) fn fitted(area: &Area<'_>, name: &str, pixels: i32) -> String {
+    const NARROWEST_LETTER: i32 = 4;
+    let lengths = (1..=pixels / NARROWEST_LETTER).rev().map(|length| escape::label(name, length as usize));
+    lengths.into_iter().find(|text| width_of(area, text) <= pixels).unwrap_or_default()
+}

@@ -1,0 +1,270 @@
+//! One executor's memory over time. Storage rises from the floor and execution hangs from the ceiling, so
+//! the gap is what is free, and the boundary between the pools always lies within it.
+
+use std::ops::Range;
+
+use plotters::{element::DashedPathElement, prelude::*, style::text_anchor::HPos};
+
+use super::{
+    canvas::{Area, Chart, Drawn, GRID, INK, MUTED, NAVY, ORANGE, PURPLE, SKY, TEAL, Tip, VERMILION},
+    parts::{Axis, Failed, Mark, Plot, Point, Unit, WIDTH, fitted, label, legend},
+};
+use crate::{
+    Bytes, Result, Time,
+    forecast::Forecast,
+    memory::MemoryMode,
+    outcome::{FailureKind, Sample, TaskEnd},
+    report::words::{self, counted},
+};
+
+const LEFT: i32 = 84;
+const RIGHT: i32 = WIDTH as i32 - 44;
+/// The rows above the pools: the stages, then the marks.
+const STAGES: (i32, i32) = (34, 58);
+const MARKS: [i32; 2] = [70, 84];
+const TOP: i32 = 96;
+const AXIS_ROOM: i32 = 50;
+/// Pixels between marks, and between the figures that hovering gives.
+const MARK_PITCH: i32 = 7;
+const TIP_PITCH: i32 = 9;
+
+/// What is free is a wash of ink, so that the grid shows through it.
+const FREE_SHADE: f64 = 0.06;
+const FREE: RGBColor = RGBColor(238, 239, 240);
+const SPILL: Mark = Mark::Triangle(VERMILION);
+const EVICTION: Mark = Mark::Diamond(PURPLE);
+const FAILURE: Mark = Mark::Cross(INK);
+
+/// One pool at one instant.
+#[derive(Clone, Copy)]
+struct Use {
+    execution: Bytes,
+    storage: Bytes,
+    boundary: Bytes,
+}
+
+impl Use {
+    fn of(sample: &Sample, mode: MemoryMode) -> Self {
+        match mode {
+            MemoryMode::OnHeap => {
+                Self { execution: sample.execution, storage: sample.storage, boundary: sample.storage_pool }
+            }
+            MemoryMode::OffHeap => Self {
+                execution: sample.off_heap_execution,
+                storage: sample.off_heap_storage,
+                boundary: sample.off_heap_storage_pool,
+            },
+        }
+    }
+}
+
+/// Draws the memory over time of the executor that is most worth a look.
+pub fn timeline(forecast: &Forecast) -> Result<Chart> {
+    let (layout, recording) = (&forecast.estimate.layout, &forecast.recording);
+    let samples: Vec<_> = recording.timeline.iter().filter(|sample| sample.executor == recording.focus).collect();
+    let own_tasks = recording.tasks.iter().filter(|task| task.executor == recording.focus);
+    let last_seen =
+        own_tasks.map(|task| task.finish).chain(samples.last().map(|last| last.at)).max().unwrap_or_default();
+    let start = samples.first().map_or(Time::ZERO, |first| first.at);
+
+    let mut panels = vec![Panel::Pool(MemoryMode::OnHeap)];
+    panels.extend((!layout.off_heap.is_zero()).then_some(Panel::Pool(MemoryMode::OffHeap)));
+    let heap_dies = forecast.estimate.failures.iter().any(|failure| failure.kind == FailureKind::JavaHeapSpace);
+    panels.extend(heap_dies.then_some(Panel::Heap));
+    let panel_height = if panels.len() == 1 { 340 } else { 200 };
+    let height = 80 + TOP + (panel_height + AXIS_ROOM) * panels.len() as i32;
+
+    let title = format!("Memory over time: {}", words::name(&forecast.scenario.name));
+    let mut subtitle = format!(
+        "Executor {}, the one under most pressure: {} heap, {} at once",
+        recording.focus,
+        layout.heap,
+        counted(layout.slots, "task")
+    );
+    if last_seen + recording.step * 2 < forecast.estimate.totals.duration {
+        subtitle += &format!(". It ends at {last_seen}, before the job does");
+    }
+    let mut drawing = Drawing { forecast, samples, life: start..last_seen.max(Time::millis(1)), tips: Vec::new() };
+    let chart = Chart::draw("memory", &title, &subtitle, (WIDTH, height as u32), |area| {
+        for (index, &panel) in panels.iter().enumerate() {
+            let top = TOP + index as i32 * (panel_height + AXIS_ROOM);
+            let plot =
+                drawing.frame(area, panel, [(LEFT, top), (RIGHT, top + panel_height)], index + 1 == panels.len())?;
+            match panel {
+                Panel::Pool(mode) => drawing.pool(area, &plot, mode)?,
+                Panel::Heap => drawing.heap(area, &plot)?,
+            }
+            if index == 0 {
+                drawing.stages(area, &plot)?;
+                drawing.events(area, &plot)?;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(chart.with_tips(&drawing.tips))
+}
+
+#[derive(Clone, Copy)]
+enum Panel {
+    Pool(MemoryMode),
+    /// All live data, since the pools alone do not show why a heap ran out.
+    Heap,
+}
+
+struct Drawing<'a> {
+    forecast: &'a Forecast,
+    samples: Vec<&'a Sample>,
+    life: Range<Time>,
+    tips: Vec<Tip>,
+}
+
+impl<'a> Drawing<'a> {
+    fn frame(&self, area: &Area<'_>, panel: Panel, corners: [Point; 2], lowest: bool) -> Result<Plot, Failed> {
+        let layout = &self.forecast.estimate.layout;
+        let (name, total) = match panel {
+            Panel::Pool(MemoryMode::OnHeap) => ("On-heap pool", layout.unified),
+            Panel::Pool(MemoryMode::OffHeap) => ("Off-heap pool", layout.off_heap),
+            Panel::Heap => ("Live heap", layout.max_memory),
+        };
+        let (size, time) = (Unit::of_bytes(total), Unit::of_time(self.life.end));
+        let title = if lowest { format!("Time ({})", time.name) } else { String::new() };
+        let x = Axis { most: self.life.end.0, unit: time, title: &title };
+        let y = Axis { most: total.0, unit: size, title: &format!("{name} ({})", size.name) };
+        let plot = Plot::draw(area, corners, &x, Some(&y))?;
+        // Before the executor joins, nothing is free either.
+        let living = [(plot.x(self.life.start.0), plot.down.start), (RIGHT, plot.down.end)];
+        area.draw(&Rectangle::new(living, INK.mix(FREE_SHADE).filled()))?;
+        Ok(plot)
+    }
+
+    fn pool(&mut self, area: &Area<'_>, plot: &Plot, mode: MemoryMode) -> Drawn {
+        let regions = self.forecast.estimate.layout.regions;
+        let (total, of) = (regions.total(mode), |sample: &Sample| Use::of(sample, mode));
+        let used = |sample: &Sample| of(sample).execution + of(sample).storage;
+        let columns = self.fullest(plot, 1, used);
+        fill(area, outline(plot, &columns, |sample| of(sample).storage), plot.y(Bytes::ZERO), SKY)?;
+        let execution = outline(plot, &columns, |sample| total.saturating_sub(of(sample).execution));
+        fill(area, execution, plot.y(total), ORANGE)?;
+        area.draw(&PathElement::new(outline(plot, &columns, |sample| of(sample).boundary), NAVY.stroke_width(2)))?;
+        let level = plot.y(regions.storage(mode));
+        area.draw(&DashedPathElement::new([(LEFT, level), (RIGHT, level)], 8, 7, INK.stroke_width(2)))?;
+        self.add_tips(area, plot, used, |sample| {
+            let (Use { execution, storage, boundary }, free) = (of(sample), total.saturating_sub(used(sample)));
+            format!("execution {execution}\nstorage {storage}\nfree {free}\nboundary at {boundary}")
+        });
+        Ok(())
+    }
+
+    fn heap(&mut self, area: &Area<'_>, plot: &Plot) -> Drawn {
+        let live = |sample: &Sample| sample.heap;
+        let columns = self.fullest(plot, 1, live);
+        let pools = |sample: &Sample| sample.execution + sample.storage;
+        fill(area, outline(plot, &columns, live), plot.y(Bytes::ZERO), MUTED)?;
+        fill(area, outline(plot, &columns, pools), plot.y(Bytes::ZERO), TEAL)?;
+        let entries = [(Mark::Block(TEAL), "in Spark's pool"), (Mark::Block(MUTED), "outside it")];
+        legend(&area.margin(plot.down.start - 24, 0, LEFT - 8, 0), &entries)?;
+        self.add_tips(area, plot, live, |sample| format!("live {}\nin Spark's pool {}", sample.heap, pools(sample)));
+        Ok(())
+    }
+
+    fn add_tips(
+        &mut self,
+        area: &Area<'_>,
+        plot: &Plot,
+        used: impl Fn(&Sample) -> Bytes,
+        text: impl Fn(&Sample) -> String,
+    ) {
+        for (x, sample) in self.fullest(plot, TIP_PITCH, used) {
+            let text = format!("At {}, {}\n{}", sample.at, counted(sample.tasks, "task"), text(sample));
+            self.tips.push(Tip::new(area, [(x, plot.down.start), (x + TIP_PITCH, plot.down.end)], text));
+        }
+    }
+
+    /// The fullest sample in each column of `pitch` pixels, so that thinning never hides a peak.
+    fn fullest(&self, plot: &Plot, pitch: i32, used: impl Fn(&Sample) -> Bytes) -> Vec<(i32, &'a Sample)> {
+        let column = |sample: &Sample| LEFT + (plot.x(sample.at.0) - LEFT) / pitch * pitch;
+        let columns = self.samples.chunk_by(|a, b| column(a) == column(b));
+        let fullest = columns.filter_map(|samples| samples.iter().copied().max_by_key(|sample| used(sample)));
+        fullest.map(|sample| (column(sample), sample)).collect()
+    }
+
+    /// A band that names the stage whose tasks the executor runs.
+    fn stages(&mut self, area: &Area<'_>, plot: &Plot) -> Drawn {
+        const LEAST_LABELLED: i32 = 44;
+        let recording = &self.forecast.recording;
+        let mut columns = vec![None; RIGHT as usize];
+        for task in recording.tasks.iter().filter(|task| task.executor == recording.focus) {
+            columns[plot.x(task.launch.0) as usize..=plot.x(task.finish.0) as usize].fill(Some(task.stage));
+        }
+        label(area, "stage", (LEFT - 8, STAGES.0.midpoint(STAGES.1)), HPos::Right, MUTED)?;
+        let mut left = 0;
+        for run in columns.chunk_by(|a, b| a == b) {
+            let width = run.len() as i32;
+            if let Some(stage) = run[0] {
+                let name = &self.forecast.estimate.stages[stage as usize].name;
+                let corners = [(left, STAGES.0), (left + (width - 2).max(1), STAGES.1)];
+                area.draw(&Rectangle::new(corners, GRID.filled()))?;
+                if width >= LEAST_LABELLED {
+                    let middle = (left + width / 2, STAGES.0.midpoint(STAGES.1));
+                    label(area, &fitted(area, name, width - 8), middle, HPos::Center, INK)?;
+                }
+                self.tips.push(Tip::new(area, corners, words::name(name)));
+            }
+            left += width;
+        }
+        Ok(())
+    }
+
+    /// The marks, and the legend, which names only those that occur.
+    fn events(&mut self, area: &Area<'_>, plot: &Plot) -> Drawn {
+        let recording = &self.forecast.recording;
+        let here = |executor: u32| executor == recording.focus;
+        let spills = recording.spills.iter().filter(|spill| here(spill.executor)).map(|spill| spill.at);
+        let evictions = recording.evictions.iter().filter(|block| here(block.executor)).map(|block| block.at);
+        let failed = |end| matches!(end, TaskEnd::Failed(kind) if kind != FailureKind::FetchFailed);
+        let failures =
+            recording.tasks.iter().filter(|task| here(task.executor) && failed(task.end)).map(|task| task.finish);
+        let kinds: [(Mark, &str, i32, Vec<Time>); 3] = [
+            (SPILL, "spill", MARKS[0], spills.collect()),
+            (EVICTION, "eviction", MARKS[1], evictions.collect()),
+            (FAILURE, "failed task", MARKS[1], failures.collect()),
+        ];
+        let mut entries = vec![
+            (Mark::Block(ORANGE), "execution (from the top)"),
+            (Mark::Block(SKY), "storage"),
+            (Mark::Block(FREE), "free"),
+            (Mark::Line(NAVY), "boundary"),
+            (Mark::Dashes(INK), "protected region"),
+        ];
+        for (mark, name, y, times) in kinds.into_iter().filter(|kind| !kind.3.is_empty()) {
+            entries.push((mark, name));
+            let places: Vec<_> = times.iter().map(|at| plot.x(at.0)).collect();
+            for group in places.chunk_by(|a, b| a / MARK_PITCH == b / MARK_PITCH) {
+                let x = group[group.len() / 2];
+                mark.draw(area, (x, y), 5)?;
+                self.tips.push(Tip::new(area, [(x - 4, y - 7), (x + 4, y + 7)], counted(group.len(), name)));
+            }
+        }
+        legend(area, &entries)
+    }
+}
+
+/// A line that holds each level until the next, and the last until the end.
+fn outline(plot: &Plot, columns: &[(i32, &Sample)], level: impl Fn(&Sample) -> Bytes) -> Vec<Point> {
+    let mut points: Vec<Point> = Vec::new();
+    for (x, y) in columns.iter().map(|(x, sample)| (*x, plot.y(level(sample)))) {
+        match points.last() {
+            Some(&(_, before)) if before == y => {}
+            Some(&(_, before)) => points.extend([(x, before), (x, y)]),
+            None => points.push((x, y)),
+        }
+    }
+    points.extend(points.last().map(|&(_, y)| (RIGHT, y)));
+    points
+}
+
+fn fill(area: &Area<'_>, mut outline: Vec<Point>, base: i32, colour: RGBColor) -> Drawn {
+    let first = outline.first().map_or(RIGHT, |point| point.0);
+    outline.extend([(RIGHT, base), (first, base)]);
+    area.draw(&Polygon::new(outline, colour))
+}

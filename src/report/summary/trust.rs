@@ -1,0 +1,104 @@
+//! How far to trust a forecast: how its replay went, what is not modelled, and what was assumed.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use crate::{
+    forecast::Forecast,
+    report::{
+        escape,
+        words::{self, counted, list, percent},
+    },
+    settings::is_modelled,
+};
+
+/// Stages or operators that one sentence names.
+const MOST_NAMED: usize = 4;
+const NOTE_WIDTH: usize = 600;
+
+/// How well the model reproduces the real run, if there is one.
+pub(crate) fn replay(forecast: &Forecast) -> Vec<String> {
+    let (Some(replay), Some(observed)) = (&forecast.replay, &forecast.scenario.file.observed) else {
+        return Vec::new();
+    };
+    let fidelity = &replay.fidelity;
+    let near = |error: f64| if error < 0.005 { "matches".to_owned() } else { format!("is {} off", percent(error)) };
+    let outcome = if fidelity.outcome_agrees { "" } else { "memory failures differ from the real run's, " };
+    let blind = fidelity.unmodelled_stages > 0;
+    let spill = if blind { "spill in the modelled stages" } else { "spill" };
+    let (spill_error, time_error) = (near(fidelity.spill_error), near(fidelity.duration_error));
+    let mut lines = vec![format!("Replay: {outcome}{spill} {spill_error}, and time {time_error}.")];
+    if !fidelity.missed_stages.is_empty() {
+        let stages = fidelity.missed_stages.iter().map(|missed| {
+            let name = words::name(&replay.estimate.stages[missed.stage].name);
+            format!("{name} (spilled {}, replays {})", missed.observed, missed.replayed)
+        });
+        lines.push(format!("Not reproduced: {}.", list(stages, MOST_NAMED)));
+    }
+    if !observed.other_failures.is_empty() {
+        let kinds = list(observed.other_failures.iter().map(|kind| words::name(kind)), MOST_NAMED);
+        lines.push(format!("Not replayed: the real run's failures that were not for lack of memory ({kinds})."));
+    }
+    lines
+}
+
+/// What the figures leave out or take on trust, with at most `most_assumed` assumptions.
+pub(crate) fn limits(forecast: &Forecast, most_assumed: usize) -> Vec<String> {
+    let notes = forecast.scenario.file.notes.iter().map(|note| format!("Note: {}", escape::label(note, NOTE_WIDTH)));
+    let mut lines = overridden(forecast);
+    lines.extend(unmodelled_stages(forecast));
+    lines.extend(assumed(forecast, most_assumed));
+    lines.extend(notes);
+    // Only the names of these settings are shown: a value may be a secret.
+    let ignored = forecast.what_if.conf.iter().map(|(key, _)| key).filter(|key| !is_modelled(key));
+    let ignored = ignored.map(|key| escape::label(key, NOTE_WIDTH));
+    lines.push(format!(
+        "Not modelled: {}.",
+        list(["the driver's heap".to_owned()].into_iter().chain(ignored), usize::MAX)
+    ));
+    lines
+}
+
+/// Spark would let a job's own `spark.conf.set` win; a what-if that changed nothing would be useless.
+fn overridden(forecast: &Forecast) -> Vec<String> {
+    let lines = forecast.what_if.conf.shown().filter_map(|(key, value)| {
+        let own = forecast.scenario.job_confs().iter().filter_map(|conf| conf.shown().find(|(name, _)| *name == key));
+        let mut own: Vec<_> = own.map(|(_, own)| own).filter(|own| *own != value).collect();
+        own.sort();
+        own.dedup();
+        (!own.is_empty()).then(|| {
+            let own = list(own, MOST_NAMED);
+            format!(
+                "Override: {key}={value} wins here over the {own} that the job sets for itself; change its code too."
+            )
+        })
+    });
+    lines.collect()
+}
+
+fn unmodelled_stages(forecast: &Forecast) -> Option<String> {
+    let stages = forecast.estimate.stages.iter().filter(|stage| stage.unmodelled);
+    let stages: Vec<_> = stages.map(|stage| words::name(&stage.name)).collect();
+    let operators = by_frequency(forecast.scenario.stages().flatten().flat_map(|stage| &stage.unmodelled.0));
+    let operators = list(operators.into_iter().map(|(operator, _)| words::name(operator)), MOST_NAMED);
+    (!stages.is_empty())
+        .then(|| format!("Spill unknown: the model cannot see into {operators}, in {}.", list(stages, MOST_NAMED)))
+}
+
+fn assumed(forecast: &Forecast, most: usize) -> Option<String> {
+    let of_stages = forecast.scenario.stages().flatten().flat_map(|stage| &stage.assumed.0);
+    let of_data = forecast.scenario.file.data.values().flat_map(|data| &data.assumed.0);
+    let all = by_frequency(of_stages.chain(of_data));
+    let described = all.iter().map(|(what, count)| {
+        let what = escape::label(what, NOTE_WIDTH);
+        if *count > 1 { format!("{what} ({})", counted(*count, "place")) } else { what }
+    });
+    (!all.is_empty()).then(|| format!("Assumed: {}.", list(described, most)))
+}
+
+fn by_frequency<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<(&'a String, usize)> {
+    let mut counts = BTreeMap::new();
+    texts.for_each(|text| *counts.entry(text).or_default() += 1);
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_by_key(|(_, count)| Reverse(*count));
+    counts
+}
