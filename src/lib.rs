@@ -8,8 +8,8 @@ mod error;
 pub mod eventlog;
 pub mod files;
 mod fitted;
-pub mod infer;
 pub mod forecast;
+pub mod infer;
 
 pub mod layout;
 mod limits;
@@ -25,6 +25,7 @@ pub mod report;
 pub mod scenario;
 pub mod settings;
 pub mod sources;
+pub mod study;
 
 pub mod units;
 

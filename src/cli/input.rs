@@ -42,10 +42,15 @@ pub struct InputArgs {
 }
 
 impl InputArgs {
-    pub fn load(&self, console: Console) -> Result<(Scenario, WhatIf)> {
+    pub fn what_if(&self) -> Result<WhatIf> {
         let mut what_if =
             WhatIf { conf: self.conf.load()?, seed: self.seed, replicas: self.replicas, ..WhatIf::default() };
         self.scale.iter().try_for_each(|factor| what_if.scale.apply(factor))?;
+        Ok(what_if)
+    }
+
+    pub fn load(&self, console: Console) -> Result<(Scenario, WhatIf)> {
+        let what_if = self.what_if()?;
         let edits = self.variant.iter().cloned().map(Edit::Variant).chain(self.set.iter().cloned().map(Edit::Set));
         let scenario = crate::infer::load(self.input.clone().unwrap_or_default())?.edited(edits)?;
         let mut conf = scenario.conf.clone();

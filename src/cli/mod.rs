@@ -1,14 +1,18 @@
 //! The command line: arguments, progress and exit codes, with a file for each command.
 
+mod compare;
 mod conf;
 mod console;
 mod flink;
-mod import;
 mod gate;
+mod import;
 mod input;
 mod inspect;
 mod layout;
 mod run;
+mod sweep;
+mod tune;
+mod work;
 
 use std::process::ExitCode;
 
@@ -39,6 +43,12 @@ struct Cli {
 enum Command {
     /// Turn an event log into a scenario file that you can read and edit
     Import(import::Args),
+    /// Try a grid of settings, and chart spill, time and cost
+    Sweep(sweep::Args),
+    /// Find the smallest safe change that stops a spill or a failure, or that costs least
+    Tune(tune::Args),
+    /// Compare two logs, or one job under two sets of settings, stage by stage
+    Compare(compare::Args),
     /// Show what really happened to memory in an event log
     Inspect(inspect::Args),
     /// Show where an executor's memory goes under some settings, or find settings that fit a node
@@ -59,6 +69,9 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command, console: Console) -> Result<()> {
     match command {
         Command::Import(args) => import::run(&args, console),
+        Command::Sweep(args) => sweep::run(&args, console),
+        Command::Tune(args) => tune::run(&args, console),
+        Command::Compare(args) => compare::run(&args, console),
         Command::Inspect(args) => inspect::run(&args, console),
         Command::Layout(args) => layout::run(&args, console),
     }

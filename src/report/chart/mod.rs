@@ -5,10 +5,12 @@ mod demand;
 mod layout;
 mod parts;
 mod spill_by_stage;
+mod sweep;
 mod timeline;
 
 pub use canvas::Chart;
 pub use demand::demand;
 pub use layout::layout;
 pub use spill_by_stage::spill_by_stage;
+pub use sweep::sweep_charts;
 pub use timeline::timeline;

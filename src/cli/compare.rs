@@ -1,0 +1,98 @@
+//! `simulate compare`: two logs, two scenarios, or one job under two sets of settings.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    conf::ConfArgs,
+    console::{self, Console},
+    input::InputArgs,
+};
+use crate::{
+    Error, Result, eventlog, report,
+    study::{self, Side},
+};
+
+#[derive(clap::Args)]
+#[command(mut_arg("input", |arg| arg.value_name("A")))]
+pub struct Args {
+    #[command(flatten)]
+    a: InputArgs,
+
+    /// Another log or scenario, or a file of settings to try on A. Two logs with no other option are compared as they
+    /// really ran; anything else is simulated, and the options above apply to both sides
+    #[arg(value_name = "B")]
+    b: Option<PathBuf>,
+
+    /// A setting for the second side only; repeat for more
+    #[arg(long, value_name = "KEY=VALUE")]
+    with: Vec<String>,
+
+    /// A variant of the scenario for the second side only
+    #[arg(long, value_name = "NAME")]
+    with_variant: Option<String>,
+
+    /// Print every stage as CSV
+    #[arg(long)]
+    csv: bool,
+}
+
+pub fn run(args: &Args, console: Console) -> Result<()> {
+    let first = args.a.input.clone().unwrap_or_default();
+    if args.b.is_none() && args.with.is_empty() && args.with_variant.is_none() {
+        let help = "name a second log, scenario or file of settings, or add --with KEY=VALUE".to_owned();
+        return Err(Error::input("there is nothing to compare it with").help(help));
+    }
+    let real = |log: &Path| {
+        let observed = eventlog::read(log)?;
+        observed.warnings().iter().for_each(|warning| console.warn(warning));
+        Ok::<_, Error>(Side::observed(&log.display().to_string(), &observed))
+    };
+    let simulated = |label: &str, input: &InputArgs| {
+        let (scenario, what_if) = input.load(console)?;
+        Side::simulated(label, &scenario, &what_if)
+    };
+    let comparison = match &args.b {
+        Some(second) if changes_nothing(args) && [&first, second].iter().all(eventlog::looks_like_log) => {
+            study::compare(real(&first)?, real(second)?)
+        }
+        _ => {
+            let (label, second) = second_side(args);
+            study::compare(simulated(&first.display().to_string(), &args.a)?, simulated(&label, &second)?)
+        }
+    };
+    if args.csv && !console.json {
+        return console::print(&report::compare::csv(&comparison)?);
+    }
+    console.answer(&comparison, || report::compare::text(&comparison))
+}
+
+fn changes_nothing(args: &Args) -> bool {
+    let InputArgs { conf: ConfArgs { conf, properties_file, spark_version }, scale, set, variant, .. } = &args.a;
+    let lists = [conf, scale, set, &args.with];
+    let single = [spark_version, variant, &args.with_variant];
+    properties_file.is_empty() && lists.iter().all(|list| list.is_empty()) && single.iter().all(|it| it.is_none())
+}
+
+fn second_side(args: &Args) -> (String, InputArgs) {
+    let mut second = args.a.clone();
+    let mut changes = Vec::new();
+    match &args.b {
+        Some(job)
+            if eventlog::looks_like_log(job) || job.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")) =>
+        {
+            second.input = Some(job.clone());
+        }
+        Some(settings) => {
+            second.conf.properties_file.push(settings.clone());
+            changes.push(settings.display().to_string());
+        }
+        None => {}
+    }
+    second.conf.conf.extend(args.with.iter().cloned());
+    second.variant = args.with_variant.clone().or(second.variant);
+    changes.extend(args.with_variant.iter().map(|name| format!("variant {name}")));
+    // Values may be secrets; the table of settings shows those that are modelled.
+    changes.extend((!args.with.is_empty()).then(|| "other settings".to_owned()));
+    let with = if changes.is_empty() { String::new() } else { format!(" with {}", changes.join(" and ")) };
+    (format!("{}{with}", second.input.clone().unwrap_or_default().display()), second)
+}

@@ -1,0 +1,54 @@
+//! `simulate sweep`: a grid of settings, as a table and charts.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    console::Console,
+    input::InputArgs,
+    work::{ThreadArgs, with_progress},
+};
+use crate::{
+    Result, files, report,
+    study::{self, Axis},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: InputArgs,
+
+    /// An axis: KEY=X,Y,Z or KEY=A..B:STEP or KEY=A..B:x2, where KEY is a setting, `scale` or a path as for --set;
+    /// repeat for more, up to 100,000 points [default: the scenario's sweep table, or the two memory fractions]
+    #[arg(long, value_name = "KEY=VALUES")]
+    vary: Vec<String>,
+
+    /// Where the CSV and charts go [default: output/NAME]
+    #[arg(long, short, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// Write no files
+    #[arg(long, conflicts_with = "out")]
+    no_files: bool,
+
+    #[command(flatten)]
+    threads: ThreadArgs,
+}
+
+pub fn run(args: &Args, console: Console) -> Result<()> {
+    let axes = args.vary.iter().map(|axis| axis.parse()).collect::<Result<Vec<Axis>>>()?;
+    Axis::grid_size(&axes)?;
+    args.threads.run(|| {
+        let (scenario, what_if) = args.input.load(console)?;
+        let axes = if axes.is_empty() { Axis::defaults(&scenario, &what_if)? } else { axes };
+        let points = Some(Axis::grid_size(&axes)?);
+        let sweep = with_progress(points, "points", |progress| study::sweep(&scenario, &what_if, &axes, progress))?;
+        if args.no_files {
+            return console.answer(&sweep, || report::sweep::text(&sweep));
+        }
+        let folder = args.out.clone().unwrap_or_else(|| Path::new("output").join(files::folder_name(&scenario.name)));
+        files::write_all(&report::sweep::files(&sweep, &folder)?)?;
+        console.answer(&sweep, || {
+            format!("{}\nWrote sweep.csv and charts to {}", report::sweep::text(&sweep), folder.display())
+        })
+    })
+}

@@ -1,0 +1,89 @@
+//! The figures that a sweep's charts show, each in a unit that suits its size.
+
+use crate::{
+    outcome::Verdict,
+    report::figures,
+    study::{CostUnit, Point, Run, Sweep},
+};
+
+/// A figure's least, median and greatest value over the replicas.
+type Spread = [f64; 3];
+
+const SIZES: &[(f64, &str)] = &[(1048576.0, "MiB"), (1073741824.0, "GiB"), (1099511627776.0, "TiB")];
+const TIMES: &[(f64, &str)] = &[(1.0, "seconds"), (60.0, "minutes"), (3600.0, "hours")];
+
+pub(super) struct Metric {
+    /// For the chart's file.
+    pub name: &'static str,
+    /// With its unit.
+    pub title: String,
+    /// Whether less is better.
+    pub is_burden: bool,
+    unit: f64,
+    read: fn(&Run) -> Spread,
+}
+
+impl Metric {
+    /// Spill, time and cost, and the cache's figures if they vary.
+    pub fn telling(sweep: &Sweep) -> Vec<Self> {
+        let spill = Self::new(sweep, "spill", "Memory spilled", SIZES, |run| {
+            let range = run.range.memory_bytes_spilled;
+            [range.min, run.totals.memory_bytes_spilled, range.max].map(|size| size.0 as f64)
+        });
+        let evictions = Self::new(sweep, "evictions", "Cached blocks evicted", &[], |run| {
+            [run.range.evicted_blocks.min, run.totals.evicted_blocks, run.range.evicted_blocks.max].map(|n| n as f64)
+        });
+        let cached = Self::new(sweep, "cached", "Cached in memory at the end", SIZES, |run| {
+            let range = run.range.cached_memory_bytes;
+            [range.min, run.totals.cached_memory_bytes, range.max].map(|size| size.0 as f64)
+        });
+        let of_cache = [evictions, Self { is_burden: false, ..cached }].into_iter().filter(|metric| {
+            let (least, most) = metric.extent(sweep);
+            least < most
+        });
+        [spill, Self::time(sweep), Self::cost(sweep)].into_iter().chain(of_cache).collect()
+    }
+
+    pub fn time(sweep: &Sweep) -> Self {
+        Self::new(sweep, "time", "Run time", TIMES, |run| {
+            [run.range.duration.min, run.totals.duration, run.range.duration.max].map(|time| time.as_secs())
+        })
+    }
+
+    pub fn cost(sweep: &Sweep) -> Self {
+        let unit = sweep.points.iter().find_map(ended).map_or(CostUnit::GibHours, Run::cost_unit);
+        // Executors are held for as long as the run takes, so cost ranges as time does.
+        let read = |run: &Run| {
+            let per_second = run.cost() / run.totals.duration.as_secs().max(1e-9);
+            [per_second * run.range.duration.min.as_secs(), run.cost(), per_second * run.range.duration.max.as_secs()]
+        };
+        let in_seconds = [(1.0 / 3600.0, "GiB-seconds"), (1.0, figures::cost_title(unit))];
+        Self::new(sweep, "cost", "Cost", &in_seconds[usize::from(unit != CostUnit::GibHours)..], read)
+    }
+
+    fn new(sweep: &Sweep, name: &'static str, title: &str, units: &[(f64, &str)], read: fn(&Run) -> Spread) -> Self {
+        let most = sweep.points.iter().filter_map(ended).map(|run| read(run)[1]).fold(0.0, f64::max);
+        let unit = units.iter().rfind(|(size, _)| most >= 2.0 * size).or(units.first());
+        let title = unit.map_or_else(|| title.to_owned(), |(_, unit)| format!("{title} ({unit})"));
+        Self { name, title, is_burden: true, unit: unit.map_or(1.0, |(size, _)| *size), read }
+    }
+
+    pub fn of_run(&self, run: &Run) -> Spread {
+        (self.read)(run).map(|value| value / self.unit)
+    }
+
+    pub fn of(&self, point: &Point) -> Option<Spread> {
+        ended(point).map(|run| self.of_run(run))
+    }
+
+    /// The least and the greatest median; zeros if no point has one.
+    pub fn extent(&self, sweep: &Sweep) -> (f64, f64) {
+        let medians = || sweep.points.iter().filter_map(|point| Some(self.of(point)?[1]));
+        (medians().reduce(f64::min).unwrap_or(0.0), medians().fold(0.0, f64::max))
+    }
+}
+
+/// A run that is cut short has no figures worth showing.
+fn ended(point: &Point) -> Option<&Run> {
+    point.run.as_ref().filter(|run| run.totals.outcome == Verdict::Succeeded)
+}

@@ -1,0 +1,44 @@
+//! The charts of a sweep: curves for one axis, heat maps for two, panels of them for more, and the frontier.
+
+mod curves;
+mod frontier;
+mod heat_map;
+mod marks;
+mod metric;
+
+use super::Chart;
+use crate::{Result, study::Sweep};
+use metric::Metric;
+
+/// Every chart that suits the sweep's shape, the most telling first.
+pub fn sweep_charts(sweep: &Sweep) -> Result<Vec<Chart>> {
+    // An axis with one value is a fixed setting.
+    let varied: Vec<usize> = (0..sweep.axes.len()).filter(|axis| sweep.axes[*axis].values.len() > 1).collect();
+    let metrics = Metric::telling(sweep);
+    let mut charts = match varied[..] {
+        [] => Vec::new(),
+        [axis] => vec![curves::draw(sweep, axis, &metrics)?],
+        [x, y, ..] => metrics.iter().map(|metric| heat_map::draw(sweep, x, y, metric)).collect::<Result<_>>()?,
+    };
+    if !varied.is_empty() && !sweep.varies_data() && !sweep.frontier().is_empty() {
+        charts.push(frontier::draw(sweep)?);
+    }
+    Ok(charts)
+}
+
+/// Today's values of the axes, and the best point's, for a subtitle.
+fn subtitle(sweep: &Sweep) -> String {
+    let today = sweep.axes.iter().map(|axis| axis.today.as_deref().unwrap_or("unset")).collect::<Vec<_>>();
+    let best = sweep.best.map(|best| format!("   Best: {}", values(sweep, best))).unwrap_or_default();
+    let keys = sweep.axes.iter().map(|axis| short(&axis.key)).collect::<Vec<_>>();
+    format!("Simulated over {}.   Today: {}{best}", keys.join(" / "), today.join(" / "))
+}
+
+fn values(sweep: &Sweep, point: usize) -> String {
+    sweep.axes.iter().map(|axis| sweep.points[point].conf[&axis.key].as_str()).collect::<Vec<_>>().join(" / ")
+}
+
+/// The last two words of a key, which are enough to tell it from the others.
+fn short(key: &str) -> &str {
+    key.rmatch_indices('.').nth(1).map_or(key, |(at, _)| &key[at + 1..])
+}

@@ -1,0 +1,263 @@
+//! The runs of one job: finding them, and one set of settings that holds on all.
+
+use std::path::PathBuf;
+
+use jiff::civil::Date;
+use serde::Serialize;
+
+use super::{Tuned, Usage, contained, date, trend::Trend};
+use crate::{
+    Bytes, Result,
+    engine::WhatIf,
+    infer,
+    outcome::Verdict,
+    scenario::Scenario,
+    settings::{Key, Settings, keys::*},
+    study::{Finding, Headroom, MARGIN, Run, TuneOptions, Values, safety::Safety, subject::Subject},
+};
+
+/// A log and its row.
+pub(super) type Member<'a> = (&'a PathBuf, &'a Tuned);
+
+/// If one run's advice fails another run, that run's own is tried, but no more than this many in all.
+const MOST_SIZINGS: usize = 3;
+/// A job is at risk if today's settings stop holding within this many days.
+const HORIZON_DAYS: i32 = 180;
+/// What shells and notebooks call any application.
+const NAMELESS: [&str; 6] =
+    ["spark-shell", "pysparkshell", "pyspark-shell", "databricks-shell", "zeppelin", "livy-session"];
+const TUNED: [&Key; 20] = [
+    EXECUTOR_MEMORY,
+    DRIVER_MEMORY,
+    EXECUTOR_CORES,
+    EXECUTOR_INSTANCES,
+    TOTAL_CORES,
+    DYNAMIC_MAX,
+    DYNAMIC_MIN,
+    DYNAMIC_INITIAL,
+    EXECUTOR_OVERHEAD,
+    PYSPARK_MEMORY,
+    OFF_HEAP_ENABLED,
+    OFF_HEAP_SIZE,
+    MEMORY_FRACTION,
+    STORAGE_FRACTION,
+    SHUFFLE_PARTITIONS,
+    DEFAULT_PARALLELISM,
+    ADAPTIVE_INITIAL_PARTITIONS,
+    ADAPTIVE_ADVISORY_SIZE,
+    ADAPTIVE_SKEW_THRESHOLD,
+    MAX_PARTITION_BYTES,
+];
+
+/// The runs of one job, and the advice for all of them.
+#[derive(Clone, Debug, Serialize)]
+pub struct FleetJob {
+    /// The name that its runs share.
+    pub job: String,
+    /// How many there are.
+    pub runs: usize,
+    /// How many of them fail under their own settings.
+    pub failed_runs: usize,
+    /// The log that the advice is sized for: the one with the most data, unless another needs more.
+    pub sized_for: String,
+    /// The kind of answer for that log.
+    pub finding: Finding,
+    /// That answer in a sentence or two.
+    pub summary: String,
+    /// What to change in the latest run's settings.
+    pub conf: Values,
+    /// The advised type of node, given a price list.
+    pub node: Option<String>,
+    /// On how many of the runs the advice meets the goal.
+    pub holds_on: usize,
+    /// What the runs that succeed took in all.
+    pub gib_hours: f64,
+    /// What the advice would have saved of that; negative if it takes more.
+    pub saved_gib_hours: f64,
+    /// The same for cores.
+    pub saved_core_hours: f64,
+    /// The day of the latest run.
+    pub last_run: Option<Date>,
+    /// How often it runs, if its runs span a day or more.
+    pub runs_per_month: Option<f64>,
+    /// The share by which its data grows in a month, if its runs show a clear rise.
+    pub growth_per_month: Option<f64>,
+    /// When that growth breaks the latest run's settings.
+    pub today_holds_until: Option<Date>,
+    /// When it breaks the advice.
+    pub advice_holds_until: Option<Date>,
+    /// Whether the latest run's settings miss the goal with 20% more data, or will within 180 days.
+    pub at_risk: bool,
+    /// The cost of a run on the day of the latest, under today's settings and under the advice.
+    #[serde(skip)]
+    pub(super) latest: [Usage; 2],
+}
+
+/// A name without the words that change from run to run: dates, times and identifiers.
+pub(super) fn job_name(scenario: &Scenario) -> String {
+    let name = stable_words(&scenario.name);
+    if name.is_empty() || NAMELESS.iter().any(|shell| name.to_lowercase().starts_with(shell)) {
+        // Such a name says nothing, so only applications of the same outline are taken for one job.
+        let (application, name) = (&scenario.application, if name.is_empty() { "unnamed" } else { &name });
+        return format!("{name} ({} jobs, {} stages)", application.jobs.len(), application.stages.len());
+    }
+    name
+}
+
+fn stable_words(name: &str) -> String {
+    let mut in_stamp = false;
+    let is_stable = |word: &&str| {
+        let digits = word.chars().filter(char::is_ascii_digit).count();
+        let is_hex = word.chars().all(|c| c.is_ascii_hexdigit());
+        // A year or an identifier begins a stamp, and numbers after it go on with it. `q72` and `step-2` stay.
+        let starts = digits >= 6 || is_hex && (digits == word.len() && digits >= 4 || word.len() >= 8 && digits > 0);
+        in_stamp = starts || in_stamp && (is_hex && (digits > 0 || word.len() == 4) || 2 * digits > word.len());
+        !in_stamp
+    };
+    name.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .filter(is_stable)
+        .collect::<Vec<_>>()
+        .join("-")
+}
+
+/// One run's advice on one of the job's runs.
+struct Trial {
+    conf: Values,
+    usage: Usage,
+    holds: bool,
+}
+
+pub(super) fn size(mut members: Vec<Member<'_>>, what_if: &WhatIf, options: &TuneOptions) -> FleetJob {
+    members.sort_by_key(|(_, run)| run.started);
+    let last = members.len() - 1;
+    let is_judged = |at: &usize| !matches!(members[*at].1.finding, Finding::Unreliable | Finding::NotAboutMemory);
+    let is_advised = |at: &usize| matches!(members[*at].1.finding, Finding::Change | Finding::AlreadyRight);
+    let mut worst = (0..=last).filter(is_judged).max_by_key(|at| members[*at].1.data_bytes).unwrap_or(last);
+    let (mut tried, mut trials) = (Vec::new(), Vec::new());
+    while is_advised(&worst) {
+        tried.push(worst);
+        trials = try_on_all(&members, worst, what_if, options);
+        let missed = |at: &usize| {
+            is_advised(at) && !tried.contains(at) && trials[*at].as_ref().is_some_and(|trial| !trial.holds)
+        };
+        match (0..=last).filter(missed).max_by_key(|at| members[*at].1.data_bytes) {
+            Some(harder) if tried.len() < MOST_SIZINGS => worst = harder,
+            _ => break,
+        }
+    }
+    trials.resize_with(members.len(), || None);
+    sum_up(&members, worst, &trials)
+}
+
+/// `None` where a log can no longer be read, or Spark would not start.
+fn try_on_all(members: &[Member<'_>], sized: usize, what_if: &WhatIf, options: &TuneOptions) -> Vec<Option<Trial>> {
+    let (log, run) = members[sized];
+    let own = || Some(Trial { conf: run.conf.clone(), usage: run.after, holds: true });
+    if members.len() == 1 {
+        return vec![own()];
+    }
+    let mut what_if = what_if.clone();
+    what_if.node = options.nodes.iter().find(|node| node.name == run.node).cloned().or(what_if.node);
+    let load = |log: &PathBuf| Ok::<_, crate::Error>(Subject::new(&infer::load(log)?, &what_if));
+    let advised = contained(|| load(log)?.with(&run.conf)).ok();
+    let trial = |log: &PathBuf, advised: &Subject| {
+        let other = load(log)?;
+        let conf = differences(advised, &other)?;
+        let estimate = other.with(&conf)?.estimate()?;
+        let holds = Safety::new(&other, None, options.goal).breach(&estimate).is_none();
+        Ok(Trial { conf, usage: Usage::from(&Run::from(&estimate)), holds })
+    };
+    let on = |(at, (log, _)): (usize, &Member<'_>)| {
+        if at == sized {
+            own()
+        } else {
+            contained(|| trial(log, advised.as_ref().ok_or_else(|| crate::Error::input("unread"))?)).ok()
+        }
+    };
+    members.iter().enumerate().map(on).collect()
+}
+
+/// What `other` must change to have the settings of `advised`.
+fn differences(advised: &Subject, other: &Subject) -> Result<Values> {
+    let confs = [advised.conf(), other.conf()];
+    let settings = [Settings::resolve(&confs[0])?, Settings::resolve(&confs[1])?];
+    let is_set = |key: &&Key| {
+        confs.iter().any(|conf| conf.get(key.name).is_some())
+            || [advised, other].iter().any(|it| it.set_by_job(key).is_some())
+    };
+    let differing = TUNED.into_iter().filter(is_set).filter_map(|key| {
+        let wanted = advised.value_of(key, &settings[0])?;
+        let same = other.value_of(key, &settings[1]).is_some_and(|value| value.eq_ignore_ascii_case(&wanted));
+        Some((key.name_in(settings[1].version).filter(|_| !same)?.to_owned(), wanted))
+    });
+    Ok(differing.collect())
+}
+
+fn sum_up(members: &[Member<'_>], sized: usize, trials: &[Option<Trial>]) -> FleetJob {
+    let ((log, worst), (_, latest)) = (members[sized], members[members.len() - 1]);
+    let runs = || members.iter().map(|(_, run)| *run);
+    let complete = |run: &&Tuned| run.before.outcome == Verdict::Succeeded && run.finding != Finding::NotAboutMemory;
+    let saved = |figure: fn(&Usage) -> f64| {
+        let pairs = runs().zip(trials).filter(|(run, _)| complete(run));
+        let ended = pairs.filter_map(|(run, trial)| {
+            Some((run, trial.as_ref().filter(|it| it.usage.outcome == Verdict::Succeeded)?))
+        });
+        ended.fold(0.0, |sum, (run, trial)| sum + figure(&run.before) - figure(&trial.usage))
+    };
+    let trend =
+        Trend::of(&runs().filter(complete).filter_map(|run| Some((run.started?, run.data_bytes))).collect::<Vec<_>>());
+    let until = |data: Bytes, headroom: Option<Headroom>| {
+        let headroom = headroom.filter(|headroom| headroom.then.is_some() && headroom.holds_to > 0.0)?;
+        trend.as_ref()?.reaches(data.times(headroom.holds_to))
+    };
+    let (last_run, today_holds_until) = (latest.started.map(date), until(latest.data_bytes, latest.headroom_before));
+    let soon = last_run.zip(today_holds_until).is_some_and(|(now, then)| (then - now).get_days() <= HORIZON_DAYS);
+    let thin =
+        latest.headroom_before.is_some_and(|headroom| headroom.then.is_some() && headroom.holds_to < 1.0 + MARGIN);
+    let on_latest = trials.last().and_then(Option::as_ref);
+    FleetJob {
+        job: latest.job.clone(),
+        runs: members.len(),
+        failed_runs: members.len() - runs().filter(complete).count(),
+        sized_for: log.display().to_string(),
+        finding: match (worst.finding, on_latest) {
+            (Finding::AlreadyRight | Finding::Change, Some(trial)) if worst.node.is_none() => {
+                if trial.conf.is_empty() {
+                    Finding::AlreadyRight
+                } else {
+                    Finding::Change
+                }
+            }
+            (finding, _) => finding,
+        },
+        summary: worst.summary.clone(),
+        conf: on_latest.map_or(&worst.conf, |trial| &trial.conf).clone(),
+        node: worst.node.clone(),
+        holds_on: trials.iter().flatten().filter(|trial| trial.holds).count(),
+        gib_hours: runs().filter(complete).fold(0.0, |sum, run| sum + run.before.gib_hours),
+        saved_gib_hours: saved(|usage| usage.gib_hours),
+        saved_core_hours: saved(|usage| usage.core_hours),
+        last_run,
+        runs_per_month: super::trend::runs_per_month(&runs().filter_map(|run| run.started).collect::<Vec<_>>()),
+        growth_per_month: trend.as_ref().map(Trend::per_month),
+        today_holds_until,
+        advice_holds_until: until(worst.data_bytes, worst.headroom),
+        at_risk: thin || soon,
+        latest: [runs().rfind(complete).unwrap_or(latest).before, on_latest.map_or(latest.before, |trial| trial.usage)],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dates_and_identifiers_leave_a_name_and_its_own_numbers_stay() {
+        for name in ["etl q72 2026-03-01T04:00:00Z", "etl_q72_20260301", "etl-q72-3f2b8c1e-aa0d-4c1b-beef-0123456789ab"]
+        {
+            assert_eq!(stable_words(name), "etl-q72", "{name}");
+        }
+        assert_eq!(stable_words("load 2026-03-01 step 2"), "load-step-2");
+    }
+}

@@ -1,0 +1,24 @@
+//! Questions that take many simulations: sweeps, tuning, comparisons and fleets of logs.
+//!
+//! Work runs on rayon's current pool, and every result is the same on any number of threads.
+
+mod axis;
+mod compare;
+mod fleet;
+mod run;
+mod safety;
+mod subject;
+mod sweep;
+mod tune;
+
+pub use axis::{Axis, MOST_POINTS};
+pub use compare::{Comparison, Figures, SettingPair, Side, StagePair, compare};
+pub use fleet::{Fleet, FleetJob, FleetRun, Month, Tuned, Usage, fleet, listed_logs, tune_each};
+pub use run::{CostUnit, Run};
+pub use safety::{Flaw, Goal, MARGIN};
+pub use subject::Values;
+pub use sweep::{Point, Sweep, sweep};
+pub use tune::{Advice, Change, Finding, Headroom, NodeChoice, Salt, TuneOptions, read_nodes, tune};
+
+/// Called from any thread each time a piece of work ends.
+pub type Progress<'a> = &'a (dyn Fn() + Sync);

@@ -1,0 +1,157 @@
+//! The one rule of what is safe to advise. Sweeps, the tuner and fleets all judge by it.
+
+use serde::Serialize;
+
+use super::subject::{Subject, unless_refused};
+use crate::{
+    Bytes, Result,
+    outcome::{Estimate, FailureKind, Risk},
+    settings::{Origin, keys},
+};
+
+/// Advice must hold on this much more data.
+pub const MARGIN: f64 = 0.2;
+/// It must hold with this share of its heap too, so that it does not stand at the edge of a step.
+const SMALLER_HEAP: f64 = 0.95;
+/// Live data may fill this much of the heap. Beyond it collectors thrash, and a small error of the model is fatal.
+const FULLEST_HEAP: f64 = 0.9;
+/// The highest `spark.memory.fraction` that is advised even with evidence: a log bounds the heap of one run only.
+pub(super) const HIGHEST_FRACTION: f64 = 0.8;
+
+/// What settings are sought for. Each goal rules out failures.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Goal {
+    /// The smallest change under which nothing spills
+    NoSpill,
+    /// The smallest change under which no task fails
+    NoFailure,
+    /// The least cost; spills are allowed where they are cheaper than memory
+    #[default]
+    Cost,
+}
+
+/// Why settings are not safe, from the mildest cause to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Flaw {
+    /// The run takes longer than the user allows.
+    TooSlow,
+    /// They leave less unmanaged heap or overhead than the evidence supports.
+    Unproven,
+    /// Live data nearly fills the heap.
+    HeapNearlyFull,
+    /// A task spills, and the goal is that none does.
+    Spills,
+    /// The job ends, but only after tasks fail.
+    LosesTasks,
+    /// The job fails in some replica.
+    Fails,
+    /// Spark would not start with them, or they pass a limit.
+    Refused,
+}
+
+impl Flaw {
+    /// What a job with this flaw does, to follow "it".
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::TooSlow => "takes too long",
+            Self::Unproven => "leaves unproven room",
+            Self::HeapNearlyFull => "nearly fills the heap",
+            Self::Spills => "spills",
+            Self::LosesTasks => "loses tasks",
+            Self::Fails => "fails",
+            Self::Refused => "would not start",
+        }
+    }
+}
+
+/// The rule, with what it needs to know of today's run.
+#[derive(Clone, Debug)]
+pub(super) struct Safety {
+    pub goal: Goal,
+    pub margin: f64,
+    /// Waives [`Flaw::Unproven`].
+    pub allow_risks: bool,
+    todays_risks: Vec<Risk>,
+    todays_unmanaged: Option<Bytes>,
+    has_heap_evidence: bool,
+    /// The scenario takes executors away, so tasks fail under any settings.
+    loses_executors: bool,
+}
+
+impl Safety {
+    pub fn new(subject: &Subject, today: Option<&Estimate>, goal: Goal) -> Self {
+        let scenario = &subject.scenario;
+        Self {
+            goal,
+            margin: MARGIN,
+            allow_risks: false,
+            todays_risks: today.map(|today| today.risks.clone()).unwrap_or_default(),
+            todays_unmanaged: today.map(unmanaged),
+            has_heap_evidence: scenario.stages().flatten().any(|stage| stage.evidence.is_some()),
+            loses_executors: !scenario.file.cluster.losses.is_empty(),
+        }
+    }
+
+    /// What a user would see go wrong in this run.
+    pub fn breach(&self, run: &Estimate) -> Option<Flaw> {
+        let imposed = |kind| matches!(kind, FailureKind::ExecutorRemoved | FailureKind::FetchFailed);
+        let loses_tasks = run.failures.iter().any(|failure| !(self.loses_executors && imposed(failure.kind)))
+            || !self.loses_executors && run.range.failed_tasks.max > 0;
+        let spills = self.goal == Goal::NoSpill && !run.range.memory_bytes_spilled.max.is_zero();
+        let flaws =
+            [(run.range.failed_replicas > 0, Flaw::Fails), (loses_tasks, Flaw::LosesTasks), (spills, Flaw::Spills)];
+        flaws.into_iter().find_map(|(found, flaw)| found.then_some(flaw))
+    }
+
+    /// A breach, or a heap so full that one is near.
+    fn strain(&self, run: &Estimate) -> Option<Flaw> {
+        let nearly_full = run.totals.peak_heap_bytes > run.layout.max_memory.times(FULLEST_HEAP);
+        self.breach(run).or(nearly_full.then_some(Flaw::HeapNearlyFull))
+    }
+
+    /// All that one run shows against its settings.
+    pub fn flaw(&self, run: &Estimate) -> Option<Flaw> {
+        let unproven = run.risks.iter().any(|risk| self.is_new(risk)) || unmanaged(run) < self.least_unmanaged(run);
+        self.strain(run).or((unproven && !self.allow_risks).then_some(Flaw::Unproven))
+    }
+
+    /// The first flaw that shows when settings that passed in `run` meet more data, other races or less heap.
+    pub fn flaw_under_stress(&self, subject: &Subject, run: &Estimate) -> Result<Option<Flaw>> {
+        // Spills come and go as data grows, so the middle of the margin is tried as well as its end.
+        let mut halfway = subject.grown(1.0 + self.margin / 2.0);
+        halfway.what_if.seed = halfway.what_if.seed.wrapping_add(1);
+        for probe in [subject.grown(1.0 + self.margin), halfway] {
+            let flaw = unless_refused(probe.estimate())?.map_or(Some(Flaw::Refused), |run| self.strain(&run));
+            if flaw.is_some() {
+                return Ok(flaw);
+            }
+        }
+        let mut smaller = subject.clone();
+        let heap = Bytes::mib(run.layout.heap.times(SMALLER_HEAP).whole_mib());
+        smaller.what_if.conf.set(run.settings.process.keys().memory.name, heap.spark_spelling(), Origin::Search);
+        // Spark's least heap is a known bound and no cliff.
+        Ok(unless_refused(smaller.estimate())?.ok().and_then(|run| self.breach(&run)))
+    }
+
+    fn is_new(&self, risk: &Risk) -> bool {
+        let shortfall = |risk: &Risk| risk.proven.saturating_sub(risk.room);
+        !self.todays_risks.iter().any(|known| known.kind == risk.kind && shortfall(known) >= shortfall(risk))
+    }
+
+    /// What Spark's default fraction leaves of this heap, or less with evidence, or what today's run has.
+    fn least_unmanaged(&self, run: &Estimate) -> Bytes {
+        if run.settings.legacy.is_some() {
+            return Bytes::ZERO;
+        }
+        let default = keys::MEMORY_FRACTION.default_in(run.settings.version).and_then(|text| text.parse().ok());
+        let fraction = default.filter(|_| !self.has_heap_evidence).unwrap_or(HIGHEST_FRACTION);
+        let usable = run.layout.max_memory.saturating_sub(run.settings.reserved_memory);
+        (run.layout.max_memory - usable.times(fraction)).min(self.todays_unmanaged.unwrap_or(Bytes::MAX))
+    }
+}
+
+fn unmanaged(run: &Estimate) -> Bytes {
+    run.layout.max_memory.saturating_sub(run.layout.unified)
+}

@@ -1,0 +1,106 @@
+//! What the tuner answers, as plain data.
+
+use serde::Serialize;
+
+use crate::study::{Flaw, Goal, Run, Values};
+
+/// The tuner's answer.
+#[derive(Clone, Debug, Serialize)]
+pub struct Advice {
+    /// The job.
+    pub name: String,
+    /// What was sought.
+    pub goal: Goal,
+    /// The kind of answer.
+    pub finding: Finding,
+    /// The answer in a sentence or two.
+    pub summary: String,
+    /// The settings to change. Empty unless the finding is [`Finding::Change`].
+    pub conf: Values,
+    /// The same, each with its reason.
+    pub changes: Vec<Change>,
+    /// The run under today's settings.
+    pub before: Run,
+    /// The run under the advice; the same as `before` if there is none.
+    pub after: Run,
+    /// How far the data can grow under today's settings.
+    pub headroom_before: Option<Headroom>,
+    /// How far it can grow under the advice.
+    pub headroom: Option<Headroom>,
+    /// A change to the job that does what settings cannot, or does it for less.
+    pub salt: Option<Salt>,
+    /// The best use of each type of node, the advised one first. Empty without a price list.
+    pub nodes: Vec<NodeChoice>,
+    /// What else the reader must know, a sentence each.
+    pub notes: Vec<String>,
+    /// How many settings were tried.
+    pub tried: usize,
+}
+
+/// The kinds of answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finding {
+    /// Other settings meet the goal safely.
+    Change,
+    /// Today's settings do, and no change is worth making.
+    AlreadyRight,
+    /// None within the limits was found that does.
+    NoSettingHelps,
+    /// The real run failed for another cause than memory.
+    NotAboutMemory,
+    /// The model does not reproduce the real run well enough to advise.
+    Unreliable,
+}
+
+/// One setting to change.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Change {
+    /// Spark's name for it.
+    pub key: String,
+    /// Today's value, if it has one.
+    pub from: Option<String>,
+    /// The advised value.
+    pub to: String,
+    /// What it does, and what happens without it.
+    pub reason: String,
+}
+
+/// How much data some settings can take, as multiples of today's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Headroom {
+    /// The goal held at every step tried up to here. Zero if it does not hold today.
+    pub holds_to: f64,
+    /// What goes wrong just beyond; `None` if nothing did as far as was tried.
+    pub then: Option<Flaw>,
+}
+
+/// Splitting the heavy keys of some datasets.
+#[derive(Clone, Debug, Serialize)]
+pub struct Salt {
+    /// The datasets, by their names in the scenario.
+    pub datasets: Vec<String>,
+    /// The share of its stage's input that the heaviest key holds.
+    pub hot_key_share: f64,
+    /// The least power of two to split each heavy key by.
+    pub ways: u32,
+    /// The settings to change with it.
+    pub conf: Values,
+    /// The run with both.
+    pub after: Run,
+}
+
+/// The best that was found on one type of node.
+#[derive(Clone, Debug, Serialize)]
+pub struct NodeChoice {
+    /// Its name in the price list.
+    pub name: String,
+    /// Executors on each node.
+    pub executors_per_node: u64,
+    /// The settings to change for it.
+    pub conf: Values,
+    /// The run, whose cost holds the count of nodes; `None` if no executor fits.
+    pub run: Option<Run>,
+    /// Why it cannot be advised.
+    pub flaw: Option<Flaw>,
+}

@@ -1,0 +1,214 @@
+//! The tuner: the smallest safe change that meets a goal.
+
+mod advice;
+mod headroom;
+mod nodes;
+mod reasons;
+mod salt;
+mod search;
+mod space;
+
+pub use advice::{Advice, Change, Finding, Headroom, NodeChoice, Salt};
+pub use nodes::read_nodes;
+
+use super::{
+    Axis, Flaw, Goal, MARGIN, Progress, Run, Values,
+    axis::unknown_setting,
+    safety::Safety,
+    subject::{Subject, unless_refused},
+};
+use crate::{
+    Bytes, Error, Result, Time,
+    engine::WhatIf,
+    layout::Layout,
+    outcome::{Estimate, Fidelity},
+    scenario::{Scenario, format::Node},
+    settings::Key,
+};
+use search::{Found, Search};
+use space::Space;
+
+/// Without a stated limit, containers stay below this or today's size. Few nodes hold larger ones.
+const LARGEST_CONTAINER: Bytes = Bytes::gib(64);
+/// Without a deadline, a saving may make the job this much slower. Cores are paid for while memory is saved.
+const SLOWDOWN: f64 = 1.25;
+
+/// What to seek, and within which limits.
+#[derive(Clone, Debug)]
+pub struct TuneOptions {
+    /// What to seek.
+    pub goal: Goal,
+    /// If there are any, only these settings are tried, in every combination.
+    pub axes: Vec<Axis>,
+    /// Settings to leave alone.
+    pub keep: Vec<String>,
+    /// The most memory for one executor, after YARN's rounding.
+    pub max_container: Option<Bytes>,
+    /// The longest that the job may take.
+    pub deadline: Option<Time>,
+    /// The share of further data that advice must hold on.
+    pub margin: f64,
+    /// Types of node to choose from.
+    pub nodes: Vec<Node>,
+    /// Allows less unmanaged heap and overhead than the evidence supports.
+    pub allow_risks: bool,
+    /// Advises even if the replay does not match the real run, or that run failed for another cause.
+    pub force: bool,
+}
+
+impl Default for TuneOptions {
+    fn default() -> Self {
+        Self {
+            goal: Goal::default(),
+            axes: Vec::new(),
+            keep: Vec::new(),
+            max_container: None,
+            deadline: None,
+            margin: MARGIN,
+            nodes: Vec::new(),
+            allow_risks: false,
+            force: false,
+        }
+    }
+}
+
+impl TuneOptions {
+    /// Refuses options that no job could be tuned with.
+    pub fn check(&self) -> Result<()> {
+        if let Some(name) = self.keep.iter().find(|name| Key::named(name).is_none()) {
+            return Err(unknown_setting("cannot keep", name));
+        }
+        Axis::grid_size(&self.axes)?;
+        if let Some(axis) = self.axes.iter().find(|axis| !axis.is_setting()) {
+            let help = "use --scale or --set for one value, or `simulate sweep` for many".to_owned();
+            return Err(Error::input(format!("tune varies only settings, and {} is not one", axis.key)).help(help));
+        }
+        if let Some(axis) = self.axes.iter().find(|axis| Key::named(&axis.key).is_some_and(|key| self.keeps(key))) {
+            return Err(Error::input(format!("{} is both varied and kept", axis.key)));
+        }
+        if !self.axes.is_empty() && !self.nodes.is_empty() {
+            return Err(Error::input("a price list and --vary cannot be used together: the nodes size the executors"));
+        }
+        if !(0.0..=10.0).contains(&self.margin) {
+            return Err(Error::input("the margin must be from 0% to 1000%"));
+        }
+        Ok(())
+    }
+
+    fn keeps(&self, key: &Key) -> bool {
+        self.keep.iter().any(|name| Key::named(name) == Some(key))
+    }
+}
+
+/// Searches for the settings to advise, and calls `progress` after each one that it tries.
+pub fn tune(scenario: &Scenario, what_if: &WhatIf, options: &TuneOptions, progress: Progress<'_>) -> Result<Advice> {
+    options.check()?;
+    let task = Task::new(Subject::new(scenario, what_if), options, progress)?;
+    let before = Run::from(&task.today);
+    let mut advice = Advice {
+        name: scenario.name.clone(),
+        goal: options.goal,
+        finding: Finding::AlreadyRight,
+        summary: String::new(),
+        conf: Values::new(),
+        changes: Vec::new(),
+        after: before.clone(),
+        before,
+        headroom_before: None,
+        headroom: None,
+        salt: None,
+        nodes: Vec::new(),
+        notes: Vec::new(),
+        tried: 0,
+    };
+    let fidelity = task.fidelity()?;
+    advice.notes = reasons::caveats(&task, fidelity.as_ref());
+    match reasons::objection(scenario, fidelity.as_ref()) {
+        Some((finding, summary)) if !options.force => return Ok(Advice { finding, summary, ..advice }),
+        Some((_, summary)) => advice.notes.insert(0, summary),
+        None => {}
+    }
+    let found = if options.nodes.is_empty() { task.search()? } else { nodes::choose(&task, &mut advice.nodes)? };
+    task.conclude(&found, advice)
+}
+
+/// One job to tune, with what every step needs to know of it.
+struct Task<'a> {
+    subject: Subject,
+    today: Estimate,
+    /// Why today's settings are not safe, and whether that shows only under stress.
+    todays_flaw: Option<(Flaw, bool)>,
+    options: &'a TuneOptions,
+    safety: Safety,
+    progress: Progress<'a>,
+}
+
+impl<'a> Task<'a> {
+    fn new(subject: Subject, options: &'a TuneOptions, progress: Progress<'a>) -> Result<Self> {
+        let today = subject.estimate()?;
+        let mut safety = Safety::new(&subject, Some(&today), options.goal);
+        (safety.margin, safety.allow_risks) = (options.margin, options.allow_risks);
+        let todays_flaw = match safety.flaw(&today) {
+            Some(flaw) => Some((flaw, false)),
+            None => safety.flaw_under_stress(&subject, &today)?.map(|flaw| (flaw, true)),
+        };
+        Ok(Self { subject, today, todays_flaw, options, safety, progress })
+    }
+
+    fn max_container(&self) -> Bytes {
+        let unstated = if self.options.axes.is_empty() { LARGEST_CONTAINER } else { Bytes::MAX };
+        self.options.max_container.unwrap_or(unstated.max(allocated(&self.today.layout)))
+    }
+
+    fn deadline(&self) -> Option<Time> {
+        let choosing_nodes = !self.options.nodes.is_empty() && self.today.range.failed_replicas == 0;
+        let saving = self.options.goal == Goal::Cost && self.todays_flaw.is_none() && self.options.axes.is_empty();
+        self.options.deadline.or((saving || choosing_nodes).then(|| self.today.range.duration.max.times(SLOWDOWN)))
+    }
+
+    /// The replay is judged under the real run's own settings, whatever else the user asks.
+    fn fidelity(&self) -> Result<Option<Fidelity>> {
+        let scenario = &self.subject.scenario;
+        if scenario.file.observed.is_none() || !scenario.edits().is_empty() {
+            return Ok(None);
+        }
+        let replay = unless_refused(Subject::new(scenario, &WhatIf::default()).estimate())?;
+        Ok(replay.ok().and_then(|replay| Fidelity::of(scenario, &replay)))
+    }
+
+    fn search(&self) -> Result<Found> {
+        if self.options.axes.is_empty() {
+            let search = Search::new(self, self.subject.clone(), Space::of_settings(self));
+            search.finish(search.descend(search.start()?)?)
+        } else {
+            let search = Search::new(self, self.subject.clone(), Space::of_axes(self));
+            search.finish(search.exhaust()?)
+        }
+    }
+
+    fn conclude(&self, found: &Found, mut advice: Advice) -> Result<Advice> {
+        advice.tried = found.tried;
+        advice.headroom_before = Some(headroom::of(&self.subject, &self.safety)?);
+        advice.headroom = advice.headroom_before;
+        if found.flaw.is_some() {
+            advice.finding = Finding::NoSettingHelps;
+        } else if !found.conf.is_empty() || !advice.nodes.is_empty() {
+            let subject = found.base.with(&found.conf)?;
+            let after = subject.estimate()?;
+            advice.finding = Finding::Change;
+            advice.changes = reasons::changes(self, found, &after)?;
+            advice.conf = advice.changes.iter().map(|change| (change.key.clone(), change.to.clone())).collect();
+            advice.after = Run::from(&after);
+            advice.headroom = Some(headroom::of(&subject, &self.safety)?);
+        }
+        advice.salt = salt::find(self, &advice)?;
+        advice.summary = reasons::summary(self, found, &advice)?;
+        advice.notes.extend(reasons::remarks(self, found));
+        Ok(advice)
+    }
+}
+
+/// The memory that the cluster sets aside for one executor.
+fn allocated(layout: &Layout) -> Bytes {
+    layout.container_limit.unwrap_or(layout.container)
+}

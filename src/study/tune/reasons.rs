@@ -1,0 +1,226 @@
+//! The tuner's sentences: why each change, why none, and what to beware of.
+
+use super::{Advice, Change, Finding, Task, allocated, search::Found};
+use crate::{
+    Result,
+    outcome::{Estimate, FailureKind, Fidelity},
+    scenario::Scenario,
+    settings::{Key, Master, keys},
+    study::{Flaw, Goal, Run, subject::unless_refused},
+};
+
+/// A reason to give no advice at all.
+pub(super) fn objection(scenario: &Scenario, fidelity: Option<&Fidelity>) -> Option<(Finding, String)> {
+    let observed = scenario.file.observed.as_ref()?;
+    let other_cause = !observed.other_failures.is_empty();
+    if observed.failed && observed.memory_failures.0 == 0 && (other_cause || observed.lost_executors.0 == 0) {
+        let cause = if other_cause { format!(" ({})", observed.other_failures.join("; ")) } else { String::new() };
+        let summary = format!("The real run failed, but not for lack of memory{cause}. No memory setting cures that.");
+        return Some((Finding::NotAboutMemory, summary));
+    }
+    let fidelity = fidelity.filter(|fidelity| !fidelity.is_good())?;
+    let gap = match (fidelity.outcome_agrees, observed.memory_failures.0) {
+        (true, _) => {
+            format!("its spill is {:.0}% off the real {}", fidelity.spill_error * 100.0, observed.memory_spill.bytes())
+        }
+        (false, 0) => "it runs out of memory where the real run did not".to_owned(),
+        (false, _) => "the real run ran out of memory where it does not".to_owned(),
+    };
+    Some((Finding::Unreliable, format!("The replay does not match the real run well enough to advise: {gap}.")))
+}
+
+/// What limits the trust that any advice for this job deserves.
+pub(super) fn caveats(task: &Task<'_>, fidelity: Option<&Fidelity>) -> Vec<String> {
+    let unmodelled = task.today.stages.iter().filter(|stage| stage.unmodelled).count();
+    let blind = (unmodelled > 0).then(|| {
+        format!(
+            "The model cannot see into {unmodelled} of {} stages, which may spill all the same.",
+            task.today.stages.len()
+        )
+    });
+    let partial = fidelity.filter(|fidelity| fidelity.lower_bound).map(|_| {
+        "The real run stopped early, so its later stages are unknown. Tune again from the next log.".to_owned()
+    });
+    let slow = fidelity.filter(|fidelity| !fidelity.time_is_good() && !fidelity.lower_bound).map(|fidelity| {
+        format!("The replay's time is {:.0}% off the real run's, so costs are rough.", fidelity.duration_error * 100.0)
+    });
+    [partial, blind, slow].into_iter().flatten().collect()
+}
+
+/// What the reader must know to act on what was found.
+pub(super) fn remarks(task: &Task<'_>, found: &Found) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if found.flaw.is_some() {
+        return remarks;
+    }
+    for name in
+        found.conf.keys().filter(|name| Key::named(name).is_some_and(|key| task.subject.set_by_job(key).is_some()))
+    {
+        remarks.push(format!("The job sets {name} in its own code, which wins over a flag. Change it there."));
+    }
+    if task.options.goal == Goal::Cost && found.flaw_below == Some(Flaw::Unproven) && task.options.axes.is_empty() {
+        remarks.push(
+            "Less memory might do, but the real run does not prove it. A log recorded with \
+             spark.executor.metrics.pollingInterval=100ms shows the heap's peaks; --allow-risks goes on without proof."
+                .to_owned(),
+        );
+    }
+    if task.today.settings.master == Master::Standalone && found.conf.contains_key(keys::EXECUTOR_MEMORY.name) {
+        remarks.push(
+            "There is no container here, so cost counts no overhead. Leave the JVM some room on its worker.".to_owned(),
+        );
+    }
+    remarks
+}
+
+pub(super) fn summary(task: &Task<'_>, found: &Found, advice: &Advice) -> Result<String> {
+    let margin = format!("{:.0}% more data", task.options.margin * 100.0);
+    let today = match task.todays_flaw {
+        Some((flaw, false)) => format!("Today the job {}. ", flaw.phrase()),
+        Some((flaw, true)) => {
+            format!("Today the job is near a cliff: with up to {margin} or 5% less heap it {}. ", flaw.phrase())
+        }
+        None if allocated(&task.today.layout) > task.max_container() => {
+            "Today's container is over the limit. ".to_owned()
+        }
+        None if task.options.deadline.is_some_and(|limit| task.today.range.duration.max > limit) => {
+            "Today the job misses the deadline. ".to_owned()
+        }
+        None => String::new(),
+    };
+    let met = if task.options.goal == Goal::NoSpill { "nothing spills" } else { "no task fails" };
+    Ok(match advice.finding {
+        Finding::NoSettingHelps => format!("{today}No setting within the limits helps. {}", obstacle(task, found)?),
+        Finding::Change => format!("{today}{}, and {met} even with {margin}.", gain(advice)),
+        _ if task.options.goal == Goal::Cost => {
+            "Today's settings are already right: no safe change saves enough to be worth making.".to_owned()
+        }
+        _ => format!("Today's settings are already right: {met}, even with {margin}."),
+    })
+}
+
+fn gain(advice: &Advice) -> String {
+    let (before, after) = (&advice.before, &advice.after);
+    if let Some(choice) = advice.nodes.first() {
+        return format!("It costs least on {} x {}", after.totals.cost.nodes.unwrap_or_default(), choice.name);
+    }
+    let with = if advice.changes.len() == 1 { "With this change" } else { "With these changes" };
+    match (after.cost() / before.cost() - 1.0) * 100.0 {
+        _ if !before.succeeds() => format!("{with} it succeeds"),
+        percent if percent <= -1.0 => format!("{with} it costs {:.0}% less", -percent),
+        percent if percent >= 1.0 => format!("{with} it costs {percent:.0}% more"),
+        _ => format!("{with} it costs the same"),
+    }
+}
+
+/// What is still wrong under the nearest miss.
+fn obstacle(task: &Task<'_>, found: &Found) -> Result<String> {
+    let nearest = unless_refused(found.base.with(&found.conf)?.estimate())?;
+    let Some(run) = nearest.ok().filter(|_| found.flaw != Some(Flaw::Refused)) else {
+        return Ok("Spark starts with none that fits them.".to_owned());
+    };
+    let name =
+        |stage: Option<usize>| stage.map(|stage| format!(" in `{}`", run.stages[stage].name)).unwrap_or_default();
+    let most_spilled = (0..run.stages.len()).max_by_key(|stage| run.stages[*stage].memory_bytes_spilled);
+    let cause = match (task.safety.flaw(&run), run.failures.first()) {
+        (Some(Flaw::Spills), _) => {
+            format!("{} still spill, most of it{}", run.range.memory_bytes_spilled.max, name(most_spilled))
+        }
+        (Some(Flaw::Fails | Flaw::LosesTasks), Some(failure)) => {
+            format!("{}{}", death(failure.kind), name(failure.stage))
+        }
+        (Some(flaw), _) => format!("it {}", flaw.phrase()),
+        (None, _) if found.flaw == Some(Flaw::TooSlow) => format!("it takes {}", run.range.duration.max),
+        (None, _) => "it passes, but with no margin".to_owned(),
+    };
+    Ok(format!("At best, in containers of {}, {cause}.", run.layout.container))
+}
+
+fn death(kind: FailureKind) -> &'static str {
+    match kind {
+        FailureKind::UnableToAcquireMemory => "an operator that cannot spill is refused memory",
+        FailureKind::JavaHeapSpace => "the heap runs out",
+        FailureKind::ContainerKilled => "the container is killed",
+        FailureKind::PythonMemoryError => "a Python worker passes its limit",
+        FailureKind::NoSpaceLeft => "the local disk fills, which takes more disk and not more memory,",
+        FailureKind::BroadcastTooLarge => "a broadcast is larger than Spark allows, which takes another kind of join,",
+        FailureKind::ExecutorRemoved | FailureKind::FetchFailed => "lost executors take their work with them",
+    }
+}
+
+/// Each change with what it does, and with what a run without it shows.
+pub(super) fn changes(task: &Task<'_>, found: &Found, after: &Estimate) -> Result<Vec<Change>> {
+    let change = |(name, to): (&String, &String)| {
+        let key = Key::named(name);
+        let alone = found.conf.len() == 1 || !task.options.nodes.is_empty() || name == keys::OFF_HEAP_ENABLED.name;
+        let without = if alone { None } else { without(task, found, name, after)? };
+        let effect = key.map_or_else(String::new, |key| effect(key, &task.today, after));
+        Ok(Change {
+            key: name.clone(),
+            from: key.and_then(|key| task.subject.value_of(key, &task.today.settings)),
+            to: key.map_or_else(|| to.clone(), |key| key.shown(to)),
+            reason: without.map_or_else(|| effect.clone(), |without| format!("{effect}; without it the job {without}")),
+        })
+    };
+    found.conf.iter().map(change).collect()
+}
+
+fn without(task: &Task<'_>, found: &Found, name: &str, after: &Estimate) -> Result<Option<String>> {
+    let mut conf = found.conf.clone();
+    conf.retain(|key, _| key != name && !(name == keys::OFF_HEAP_SIZE.name && key == keys::OFF_HEAP_ENABLED.name));
+    let subject = found.base.with(&conf)?;
+    let Ok(run) = unless_refused(subject.estimate())? else { return Ok(Some(Flaw::Refused.phrase().to_owned())) };
+    let late = task.deadline().is_some_and(|deadline| run.range.duration.max > deadline);
+    if let Some(flaw) = task.safety.flaw(&run).or(late.then_some(Flaw::TooSlow)) {
+        return Ok(Some(flaw.phrase().to_owned()));
+    }
+    if task.safety.flaw_under_stress(&subject, &run)?.is_some() {
+        return Ok(Some("has no margin".to_owned()));
+    }
+    let percent = (Run::from(&run).cost() / Run::from(after).cost() - 1.0) * 100.0;
+    Ok((percent >= 1.0).then(|| format!("costs {percent:.0}% more")))
+}
+
+fn effect(key: &Key, before: &Estimate, after: &Estimate) -> String {
+    let (old, new) = (&before.layout, &after.layout);
+    let is = |some: &[&Key]| some.contains(&key);
+    let share = || format!("a busy task may hold {}, where it had {}", new.task_share(), old.task_share());
+    let largest = |run: &Estimate| run.stages.iter().map(|stage| stage.peak_task_bytes).max().unwrap_or_default();
+    if is(&[keys::EXECUTOR_MEMORY, keys::DRIVER_MEMORY]) && new.heap < old.heap {
+        format!("live data peaks at {}", after.totals.peak_heap_bytes)
+    } else if is(&[keys::MEMORY_FRACTION]) {
+        format!(
+            "Spark's pools get {} of the heap, and other objects {}",
+            new.unified,
+            new.max_memory.saturating_sub(new.unified)
+        )
+    } else if is(&[keys::EXECUTOR_CORES]) {
+        format!("tasks run {} at a time, and each may hold {}", new.slots, new.task_share())
+    } else if is(&[keys::EXECUTOR_MEMORY, keys::DRIVER_MEMORY, keys::OFF_HEAP_SIZE, keys::LEGACY_SHUFFLE_FRACTION]) {
+        share()
+    } else if is(&[keys::STORAGE_FRACTION, keys::LEGACY_STORAGE_FRACTION]) {
+        format!(
+            "cached blocks keep {} that tasks cannot take, where they had {}",
+            new.storage_region, old.storage_region
+        )
+    } else if is(&[keys::EXECUTOR_INSTANCES, keys::DYNAMIC_MAX, keys::TOTAL_CORES]) {
+        let cores = |run: &Estimate| run.totals.peak_executors * u64::from(run.settings.executor_cores);
+        format!("the job has {} cores in all, where it had {}", cores(after), cores(before))
+    } else if is(&[keys::DYNAMIC_MIN, keys::DYNAMIC_INITIAL]) {
+        "it may not be above the maximum".to_owned()
+    } else if is(&[keys::EXECUTOR_OVERHEAD, keys::PYSPARK_MEMORY]) {
+        format!("the process peaks at {} in a container of {}", after.totals.peak_container_bytes, new.container)
+    } else if is(&[keys::OFF_HEAP_ENABLED]) {
+        "sorters and hash maps take their pages outside the heap".to_owned()
+    } else if is(&[keys::ADAPTIVE_ADVISORY_SIZE]) {
+        "AQE packs fewer partitions into each task".to_owned()
+    } else if is(&[keys::ADAPTIVE_SKEW_THRESHOLD]) {
+        "AQE splits a join's skewed partitions sooner".to_owned()
+    } else if is(&[keys::MAX_PARTITION_BYTES]) {
+        "each task reads less of the files".to_owned()
+    } else if is(&[keys::SHUFFLE_PARTITIONS, keys::DEFAULT_PARALLELISM, keys::ADAPTIVE_INITIAL_PARTITIONS]) {
+        format!("the job runs as {} tasks, of which the largest holds {}", after.totals.tasks, largest(after))
+    } else {
+        "it is the cheapest safe value of those given".to_owned()
+    }
+}

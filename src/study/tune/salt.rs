@@ -1,0 +1,62 @@
+//! One key's rows stay in one task under any settings. Only the job can split them.
+
+use std::collections::BTreeSet;
+
+use super::{Advice, Finding, Salt, Task};
+use crate::{
+    Result,
+    outcome::StageOutcome,
+    scenario::model::Step,
+    study::{Run, Values, subject::unless_refused},
+};
+
+const MOST_WAYS: u32 = 1024;
+/// Salting is worth a change to the job's code if settings alone take a container this many times as large.
+const WORTHWHILE: f64 = 1.5;
+
+/// The least salt that meets the goal, if settings alone cannot or need far more memory.
+pub(super) fn find(task: &Task<'_>, advice: &Advice) -> Result<Option<Salt>> {
+    let stuck = advice.finding == Finding::NoSettingHelps;
+    let per_core = |run: &Run| run.container_bytes.0 as f64 / f64::from(run.executor_cores);
+    let bloated = per_core(&advice.after) >= per_core(&advice.before) * WORTHWHILE && advice.nodes.is_empty();
+    let (datasets, hot_key_share) = hot_datasets(task);
+    if datasets.is_empty() || !(stuck || bloated) {
+        return Ok(None);
+    }
+    let salted = |ways: u32| {
+        task.subject
+            .with(&Values::from_iter(datasets.iter().map(|name| (format!("data.{name}.skew.salt"), ways.to_string()))))
+    };
+    let Ok(finest) = unless_refused(salted(MOST_WAYS))? else { return Ok(None) };
+    let finest = Task::new(finest, task.options, task.progress)?;
+    let found = finest.search()?;
+    if found.flaw.is_some() {
+        return Ok(None);
+    }
+    for ways in (1..=MOST_WAYS.ilog2()).map(|power| 1 << power) {
+        let subject = salted(ways)?.with(&found.conf)?;
+        let run = subject.estimate()?;
+        if finest.safety.flaw(&run).is_none() && finest.safety.flaw_under_stress(&subject, &run)?.is_none() {
+            let after = Run::from(&run);
+            let helps = stuck || per_core(&advice.after) >= per_core(&after) * WORTHWHILE;
+            return Ok(helps.then_some(Salt { datasets, hot_key_share, ways, conf: found.conf, after }));
+        }
+    }
+    Ok(None)
+}
+
+/// The datasets with heavy keys that today's troubled stages read, and the heaviest key's share.
+fn hot_datasets(task: &Task<'_>) -> (Vec<String>, f64) {
+    let application = &task.subject.scenario.application;
+    let troubled = |stage: &StageOutcome| stage.hot_key_share > 0.0 && stage.spills + stage.failed_tasks > 0;
+    let (mut names, mut share) = (BTreeSet::new(), 0.0_f64);
+    for (stage, outcome) in application.stages.iter().zip(&task.today.stages).filter(|(_, outcome)| troubled(outcome)) {
+        share = share.max(outcome.hot_key_share);
+        let read = stage
+            .steps
+            .iter()
+            .filter_map(|step| if let Step::Read(data) = step { Some(&application.data[*data]) } else { None });
+        names.extend(read.filter(|data| !data.key_law.heavy.is_empty()).map(|data| data.name.to_string()));
+    }
+    (names.into_iter().collect(), share)
+}
