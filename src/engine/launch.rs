@@ -168,6 +168,10 @@ impl World<'_> {
 
     /// Fails an attempt, and offers its slot again.
     pub fn fail(&mut self, id: u32, kind: FailureKind) -> Result<()> {
+        // It has run the stage's code, so its retry is back among the active tasks at once.
+        let Attempt { node, executor, .. } = self.tasks[id as usize].attempt;
+        *self.task_set(node).warmth(executor) = Warmth::Warm;
+        self.executors[executor as usize].is_warm = true;
         self.abandon(id, kind);
         self.offer_all()
     }

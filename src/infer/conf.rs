@@ -191,6 +191,13 @@ fn believe_executors(conf: &mut Conf, observed: &Observed) {
             if wanted > 1.5 * f64::from(most) {
                 offer(conf, DYNAMIC_MAX, most.max(dynamic.min));
             }
+            // EMR asks for executors before any task waits.
+            let first_job = observed.jobs.iter().find_map(|job| job.start).map(|start| start + dynamic.backlog_timeout);
+            let early =
+                workers(observed).filter(|executor| executor.added.is_some() && executor.added <= first_job).count();
+            if early > dynamic.initial as usize {
+                offer(conf, DYNAMIC_INITIAL, early.min(most as usize));
+            }
         }
         None => {
             // A replacement can join before the loss that it makes good is logged.

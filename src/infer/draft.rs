@@ -50,13 +50,14 @@ impl<'a> Draft<'a> {
         Ok(Self {
             observed,
             layout: Layout::new(&settings)?,
+            clock: Clock::new(observed, &settings),
             conf,
             settings,
             data: BTreeMap::new(),
             plans: Plans::new(observed),
             shuffles: Shuffles::default(),
             caches: Caches::default(),
-            clock: Clock::new(observed),
+
             shuffled_into: readers.flat_map(|rdd| rdd.parents.iter().map(move |parent| (*parent, rdd))).collect(),
             by_accumulator: FxHashMap::default(),
             job_settings: FxHashMap::default(),

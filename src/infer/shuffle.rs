@@ -7,7 +7,7 @@ use super::{
     rdd::{ShuffleKind, shuffle_kind},
     skew,
     sql::text,
-    stage::{Reading, add_once},
+    stage::{Counted, Reading, add_once},
     stats::{self, count, ratio, rounded, row_size},
 };
 use crate::{
@@ -198,7 +198,10 @@ impl Reading<'_, '_> {
             self.draft.dataset(&part.name).partitions = Some(Partitions::Fixed(read.partitions.max(1) as u64));
         }
         let partitions = *part.partitions.get_or_insert(read.partitions);
-        self.facts.counted.extend((read.partitions == partitions).then(|| (part.name.clone(), partitions)));
+        self.facts.counted.push(match read.partitions < partitions {
+            true => Counted::Packs(part.name.clone(), read.partitions),
+            false => Counted::Partitions(part.name.clone()),
+        });
         let sizes = self.partition_rows(read, partitions);
         part.is_shaped = sizes.is_some();
         let dataset = self.draft.dataset(&part.name);

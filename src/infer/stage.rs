@@ -49,9 +49,19 @@ pub struct Facts {
     pub computes: Vec<String>,
     /// How many tasks it has if all run.
     pub partitions: usize,
-    /// The files and shuffles that it read in just so many parts, which a rule should reproduce.
-    pub counted: Vec<(String, usize)>,
+    /// The inputs whose parts some rule of Spark's counts.
+    pub counted: Vec<Counted>,
     pub writer_holds_memory: bool,
+}
+
+/// An input, and how many parts the real stage read it in.
+#[derive(Clone, Debug)]
+pub enum Counted {
+    Splits(String, usize),
+    /// A shuffle that AQE left as it was.
+    Partitions(String),
+    /// One that AQE coalesced.
+    Packs(String, usize),
 }
 
 /// A run that is being read.
@@ -162,7 +172,7 @@ impl<'r, 'a> Reading<'r, 'a> {
             ..Dataset::default()
         };
         let name = self.draft.add(format!("input-{}", run.label), dataset);
-        self.facts.counted.push((name.clone(), run.partitions));
+        self.facts.counted.push(Counted::Splits(name.clone(), run.partitions));
         Flow::new(name, false, total, each)
     }
 

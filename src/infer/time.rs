@@ -21,6 +21,8 @@ const COLD_SHARE: f64 = 0.4;
 const LONGEST_WARM_UP: f64 = 0.7;
 /// The part of its time that a stage which fills a cache keeps, if it does nothing else.
 const PASSING_SHARE: f64 = 0.1;
+/// Fewer tasks than this show no trend or spread.
+const FEWEST: usize = 8;
 const START_QUANTILES: usize = 9;
 
 /// When the application and its JVMs began to work.
@@ -30,10 +32,12 @@ pub struct Clock {
     warm_from: FxHashMap<u32, Time>,
     /// Seconds that a new JVM takes to load Spark's classes.
     cold_start: f64,
+    /// How much longer warming up took than it would on several cores.
+    slowness: f64,
 }
 
 impl Clock {
-    pub fn new(observed: &Observed) -> Self {
+    pub fn new(observed: &Observed, settings: &Settings) -> Self {
         let mut firsts: FxHashMap<u32, Task> = FxHashMap::default();
         for task in observed.stages.iter().flat_map(|stage| stage.tasks.iter()).filter(Task::succeeded) {
             let first = firsts.entry(task.executor).or_insert(task);
@@ -42,33 +46,30 @@ impl Clock {
         let first_stage = || observed.stages.iter().filter_map(|stage| stage.submitted).min();
         Self {
             start: observed.jobs.iter().filter_map(|job| job.start).min().or_else(first_stage).unwrap_or_default(),
+            slowness: if settings.executor_cores == 1 { fitted::SINGLE_CORE_WARM_UP } else { 1.0 },
             warm_from: firsts.iter().map(|(executor, task)| (*executor, task.launch + task.run_time)).collect(),
             cold_start: stats::median(&firsts.values().map(|task| task.deserialize_time.as_secs()).collect::<Vec<_>>()),
         }
     }
 
     pub fn cluster(&self, observed: &Observed, settings: &Settings) -> Cluster {
-        let added =
-            workers(observed).map(|executor| executor.added.unwrap_or_default().saturating_sub(self.start).as_secs());
-        let mut starts: Vec<_> = added.collect();
-        starts.sort_unstable_by(f64::total_cmp);
-        let mut cluster =
-            Cluster { cold_start: (self.cold_start > 0.0).then(|| span(self.cold_start)), ..Cluster::default() };
-        if settings.dynamic_allocation.is_none() {
-            starts.truncate(settings.executor_instances as usize);
-            let count = starts.len().min(START_QUANTILES);
-            let quantile = |index: usize| span(starts[index * (starts.len() - 1) / (count - 1).max(1)]);
-            cluster.executor_starts =
-                if stats::max(&starts) > 0.0 { (0..count).map(quantile).collect() } else { Vec::new() };
-        } else if let Some(first) =
-            workers(observed).filter_map(|executor| executor.added).min().zip(observed.app.start)
-        {
-            // The first executors are asked for with the application, or else with its first job.
-            let has_initial = settings.dynamic_allocation.is_some_and(|dynamic| dynamic.initial > 0);
-            cluster.executor_startup =
-                Some(span(first.0.saturating_sub(if has_initial { first.1 } else { self.start }).as_secs()));
+        let since = |start: Time| {
+            workers(observed).map(move |executor| executor.added.unwrap_or_default().saturating_sub(start))
+        };
+        let cold_start = (self.cold_start > 0.0).then(|| span(self.cold_start / self.slowness));
+        if let Some(dynamic) = settings.dynamic_allocation {
+            // The first executors are asked for with the application, and the next once its first tasks have waited.
+            let initial = observed.app.start.filter(|_| dynamic.initial > 0).and_then(|start| since(start).min());
+            let next = since(self.start + dynamic.backlog_timeout).filter(|wait| !wait.is_zero()).min();
+            let executor_startup = initial.into_iter().chain(next).min().map(|wait| span(wait.as_secs()));
+            return Cluster { cold_start, executor_startup, ..Cluster::default() };
         }
-        cluster
+        let mut starts: Vec<_> = since(self.start).collect();
+        starts.sort_unstable();
+        starts.truncate(settings.executor_instances as usize);
+        let count = if starts.iter().all(|start| start.is_zero()) { 0 } else { starts.len().min(START_QUANTILES) };
+        let quantile = |index: usize| span(starts[index * (starts.len() - 1) / (count - 1).max(1)].as_secs());
+        Cluster { cold_start, executor_starts: (0..count).map(quantile).collect(), ..Cluster::default() }
     }
 }
 
@@ -81,6 +82,7 @@ pub fn sampling_period(observed: &Observed) -> Time {
 }
 
 /// One task's seconds.
+#[derive(Clone, Copy)]
 struct Timed {
     seconds: f64,
     /// Those outside its own code: launching it, and reporting its end.
@@ -93,36 +95,23 @@ struct Timed {
 impl Reading<'_, '_> {
     /// A first estimate. Replays then take out what spills and the collector add.
     pub fn time(&mut self) {
-        let run = self.run;
-        let tasks = self.timed();
-        let figure = |first: bool, figure: fn(&Timed) -> f64| -> Vec<f64> {
-            tasks.iter().filter(|task| task.is_first == first).map(figure).collect()
-        };
-        let later = figure(false, |task| task.overhead);
-        let least = figure(true, |task| task.overhead).into_iter().fold(fitted::TASK_OVERHEAD.as_secs(), f64::min);
-        let overhead = if later.is_empty() { least } else { stats::median(&later) };
-        let work =
-            |first| stats::sum(&figure(first, |task| task.seconds)) - overhead * figure(first, |_| 1.0).len() as f64;
-        let (rows, firsts) = (|first| stats::sum(&figure(first, |task| task.rows)), figure(true, |_| 1.0).len() as f64);
-        let loading = (stats::mean(&figure(true, |task| task.overhead)) - overhead).max(0.0);
-        let assumed = loading + (COLD_SHARE * (ratio(work(true), firsts) - loading)).clamp(0.0, LONGEST_WARM_UP);
-        let measured = ratio(work(true) - ratio(work(false), rows(false)) * rows(true), firsts);
-        let warm_up =
-            if rows(false) < 0.1 * rows(true) { assumed } else { measured.clamp(0.0, LONGEST_WARM_UP * 3.0 + loading) };
-
-        let scale = ratio(run.partitions as f64, tasks.len() as f64);
-        let total = (work(true) + work(false) - warm_up * firsts).max(0.0) * scale;
+        let (run, tasks) = (self.run, self.timed());
+        let seconds: f64 = run.tasks().map(|task| task.duration().as_secs()).sum();
         self.facts.tasks = run.planned() as f64;
-        self.facts.task_seconds = stats::sum(&run.each(|task| task.duration().0)) / Time::secs(1).0 as f64
-            * ratio(self.facts.tasks, tasks.len() as f64);
+        self.facts.task_seconds = seconds * ratio(self.facts.tasks, tasks.len() as f64);
         if tasks.is_empty() {
             return self.assume("its time");
         }
-        let single_core = if self.settings.executor_cores == 1 { fitted::SINGLE_CORE_WARM_UP } else { 1.0 };
+        let (first, later): (Vec<Timed>, Vec<Timed>) = tasks.iter().partition(|task| task.is_first);
+        let overhead = overhead(&first, &later);
+        let warm_up = warm_up(&first, &later, overhead);
+        let fixed = |task: &Timed| overhead + if task.is_first { warm_up } else { 0.0 };
+        let work = tasks.iter().map(|task| task.seconds - fixed(task)).sum::<f64>().max(0.0);
+        let rate = ratio(work, total(&tasks, |task| task.rows));
         self.stage.task_overhead = Some(span(overhead));
-        self.stage.warm_up = Some(span(warm_up / single_core)).filter(|time| !time.0.is_zero());
-        self.stage.time_spread = spread(&tasks);
-        self.share_out(total);
+        self.stage.warm_up = Some(span(warm_up / self.draft.clock.slowness)).filter(|time| !time.0.is_zero());
+        self.stage.time_spread = spread(&tasks, |task| fixed(task) + rate * task.rows);
+        self.share_out(work * ratio(run.partitions as f64, tasks.len() as f64));
     }
 
     fn timed(&self) -> Vec<Timed> {
@@ -165,13 +154,49 @@ impl Reading<'_, '_> {
     }
 }
 
-/// How far warm tasks differ beyond what their rows explain, if there are enough to tell.
-fn spread(tasks: &[Timed]) -> Option<f64> {
-    const FEWEST: usize = 8;
-    let warm = || tasks.iter().filter(|task| (!task.is_first || tasks.len() > 8 * FEWEST) && task.rows > 0.0);
-    let rate = ratio(warm().map(|task| task.seconds).sum(), warm().map(|task| task.rows).sum());
-    let weight: f64 = warm().map(|task| task.rows).sum();
-    let variance =
-        ratio(warm().map(|task| task.rows * (ratio(task.seconds, rate * task.rows) - 1.0).powi(2)).sum(), weight);
-    (warm().count() >= FEWEST).then(|| rounded(libm::log1p(variance).sqrt().clamp(0.01, 1.0), 2))
+fn total(tasks: &[Timed], figure: impl Fn(&Timed) -> f64) -> f64 {
+    tasks.iter().map(figure).sum()
+}
+
+/// The seconds that a task with no rows would take, if the tasks differ enough in size to tell.
+fn intercept(tasks: &[Timed]) -> Option<f64> {
+    let (rows, seconds): (Vec<_>, Vec<_>) = tasks.iter().map(|task| (task.rows, task.seconds)).unzip();
+    let (mean_rows, mean_seconds) = (stats::mean(&rows), stats::mean(&seconds));
+    let covariance = total(tasks, |task| (task.rows - mean_rows) * (task.seconds - mean_seconds));
+    let slope = ratio(covariance, total(tasks, |task| (task.rows - mean_rows).powi(2)));
+    // Rows always cost something, however the noise falls.
+    let slope = slope.max(ratio(mean_seconds, mean_rows) / 2.0);
+    (tasks.len() >= FEWEST && stats::spread(&rows) > 0.2).then(|| mean_seconds - slope * mean_rows)
+}
+
+fn overhead(first: &[Timed], later: &[Timed]) -> f64 {
+    if later.is_empty() {
+        return first.iter().map(|task| task.overhead).fold(fitted::TASK_OVERHEAD.as_secs(), f64::min);
+    }
+    let outside = stats::median(&later.iter().map(|task| task.overhead).collect::<Vec<_>>());
+    outside.max(intercept(later).unwrap_or(0.0))
+}
+
+/// How much longer the first tasks take than later ones would with their rows.
+fn warm_up(first: &[Timed], later: &[Timed], overhead: f64) -> f64 {
+    let (count, work) = (first.len() as f64, |task: &Timed| task.seconds - overhead);
+    let loading = (ratio(total(first, |task| task.overhead), count) - overhead).max(0.0);
+    let (first_rows, later_rows) = (total(first, |task| task.rows), total(later, |task| task.rows));
+    if later_rows < 0.1 * first_rows || later.is_empty() {
+        let assumed = loading + (COLD_SHARE * (ratio(total(first, work), count) - loading)).clamp(0.0, LONGEST_WARM_UP);
+        return assumed.max(intercept(first).unwrap_or(0.0) - overhead);
+    }
+    let excess = total(first, work) - ratio(total(later, work), later_rows) * first_rows;
+    ratio(excess, count).clamp(0.0, loading + 3.0 * LONGEST_WARM_UP)
+}
+
+/// How far tasks differ from their `expected` times, if there are enough to tell.
+fn spread(tasks: &[Timed], expected: impl Fn(&Timed) -> f64) -> Option<f64> {
+    let deviation = |task: &Timed| expected(task) * (ratio(task.seconds, expected(task)) - 1.0).powi(2);
+    let sigma = libm::log1p(ratio(total(tasks, deviation), total(tasks, &expected))).sqrt();
+    // A stage ends with its longest task, so the draws must not reach far beyond the real one.
+    let longest = |seconds: &dyn Fn(&Timed) -> f64| tasks.iter().map(seconds).fold(0.0, f64::max);
+    let reach = libm::log(ratio(longest(&|task| task.seconds), longest(&expected)).max(1.0));
+    let most = (reach / libm::log(tasks.len() as f64).sqrt()).max(fitted::TIME_SPREAD);
+    (tasks.len() >= FEWEST).then(|| rounded(sigma.min(most).clamp(0.01, 1.0), 2))
 }

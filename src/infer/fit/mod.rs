@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::{
-    stage::Facts,
+    stage::{Counted, Facts, add_once},
     stats::{ratio, rounded, span},
 };
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
     outcome::{Estimate, StageOutcome},
     scenario::{
         Scenario,
-        format::{Count, Dataset, HeapEvidence, ScenarioFile, Span, Stage},
+        format::{Count, Dataset, HeapEvidence, Partitions, ScenarioFile, Span, Stage},
     },
 };
 use death::Deaths;
@@ -78,9 +78,13 @@ pub fn fit(file: &mut ScenarioFile, facts: &[Facts], sampling: Time) -> Result<(
         let mut moved = rescued;
         let (data, stages) = compare(file, facts, &estimate);
         for (mut stage, search) in stages.into_iter().zip(&mut searches).filter(|(stage, _)| stage.replayed.tasks > 0) {
-            let reshaped = pin_tasks(&mut stage, data)
+            let reshaped = pin_tasks(&stage, data)
                 || round < replays && search.step(&mut stage, &estimate.layout, round + 1 == replays);
-            moved |= reshaped || stage.is_clean() && fit_disk(&mut stage) | fit_time(&mut stage, data);
+            moved |= reshaped;
+            if !reshaped && stage.is_clean() {
+                fit_disk(&mut stage);
+                moved |= fit_time(&mut stage, data);
+            }
         }
         if !moved || round >= replays {
             break estimate;
@@ -108,30 +112,39 @@ fn compare<'a>(
     (&mut file.data, compared.collect())
 }
 
-/// Where Spark's rules give another task count than the real one, the real one is kept: the files cannot be
-/// split or differ in size, or the plan forbade AQE to coalesce.
-fn pin_tasks(compared: &mut Compared<'_>, data: &mut BTreeMap<String, Dataset>) -> bool {
-    let Compared { facts, replayed, .. } = compared;
-    let share = ratio(replayed.tasks as f64, facts.tasks);
+/// Where Spark's rules give another task count than the real one, the real one is kept: the files cannot be split
+/// or differ in size, the plan forbade AQE to coalesce, or a vendor's AQE has rules of its own.
+fn pin_tasks(compared: &Compared<'_>, data: &mut BTreeMap<String, Dataset>) -> bool {
+    let share = ratio(compared.replayed.tasks as f64, compared.facts.tasks);
     let mut pinned = false;
-    for (name, tasks) in facts.counted.iter().filter(|_| replayed.failed_tasks == 0 && (share - 1.0).abs() > 0.1) {
-        let Some(dataset) = data.get_mut(name) else { continue };
-        if dataset.file_size.take().is_some() {
-            (dataset.files, dataset.splits, pinned) = (None, Some(Count(*tasks as u64)), true);
-        } else if dataset.splits.is_none() && dataset.adaptive != Some(false) && share < 0.45 {
-            (dataset.adaptive, pinned) = (Some(false), true);
+    for counted in compared.facts.counted.iter().filter(|_| compared.replayed.failed_tasks == 0) {
+        let (Counted::Splits(name, _) | Counted::Partitions(name) | Counted::Packs(name, _)) = counted;
+        let Some(dataset) = data.get_mut(name).filter(|dataset| dataset.adaptive != Some(false)) else { continue };
+        match *counted {
+            Counted::Splits(_, splits) if (share - 1.0).abs() > 0.1 && dataset.file_size.take().is_some() => {
+                (dataset.files, dataset.splits) = (None, Some(Count(splits as u64)));
+            }
+            // A size just over or under AQE's target can halve or double the count, so only more is another rule.
+            Counted::Partitions(_) if share < 0.45 => dataset.adaptive = Some(false),
+            Counted::Packs(_, packs) if share > 2.2 => {
+                (dataset.partitions, dataset.skew) = (Some(Partitions::Fixed(packs.max(1) as u64)), None);
+                dataset.adaptive = Some(false);
+            }
+            _ => continue,
         }
+        add_once(&mut dataset.assumed, "that no setting moves its task count");
+        pinned = true;
     }
     pinned
 }
 
 /// How well rows pack in a spill file depends on their values, which only a real spill shows.
-fn fit_disk(compared: &mut Compared<'_>) -> bool {
+fn fit_disk(compared: &mut Compared<'_>) {
     let (memory, disk) = compared.real_spill();
     let (replayed_memory, replayed_disk) =
         (compared.replayed.memory_bytes_spilled.0 as f64, compared.replayed.disk_bytes_spilled.0 as f64);
     if disk == 0.0 || replayed_disk == 0.0 {
-        return false;
+        return;
     }
     let more_rows = if memory > 0.0 && replayed_memory > 0.0 { memory / replayed_memory } else { 1.0 };
     let change = disk / (replayed_disk * more_rows);
@@ -139,7 +152,6 @@ fn fit_disk(compared: &mut Compared<'_>) -> bool {
         compared.stage.disk_factor =
             Some(rounded((compared.stage.disk_factor.unwrap_or(1.0) * change).clamp(0.01, 100.0), 3));
     }
-    false
 }
 
 /// Takes what the model adds for spills, the collector and lost blocks out of the stage's own work.
