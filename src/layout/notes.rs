@@ -53,7 +53,11 @@ fn displayed(tree: Tree<'_>) -> Result<String> {
         (None, true) => "unified and off-heap memory together",
     };
     let (page, log) = (on_page(bytes, settings.version), in_log(bytes, settings.version));
-    let logged = if page == log { String::new() } else { format!(" The log gives it as {log}.") };
+    let logged = if page.replace(".0 ", " ") == log.replace(".0 ", " ") {
+        String::new()
+    } else {
+        format!(" The log gives it as {log}.")
+    };
     Ok(format!("The Spark UI will show Storage Memory of {page}: {what}.{logged}"))
 }
 

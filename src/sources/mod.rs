@@ -12,9 +12,9 @@ mod script;
 mod shell;
 mod submit;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::{Error, Result, files, scenario::Scenario, settings::Conf};
+use crate::{Error, Result, eventlog, files, infer, scenario::Scenario, settings::Conf};
 use found::{Found, Source};
 
 /// The settings in a file.
@@ -26,13 +26,24 @@ pub fn read(path: &Path) -> Result<Conf> {
 /// properties, the environment, and last a scenario or event log. Among equals the later wins.
 pub fn read_all(paths: &[impl AsRef<Path>]) -> Result<Conf> {
     let mut found = Found::default();
-    for path in paths {
-        match job_conf(path.as_ref())? {
+    for path in paths.iter().flat_map(|path| files_in(path.as_ref())) {
+        match job_conf(&path)? {
             Some(conf) => found.add_job(&conf),
-            None => read_file(path.as_ref(), &mut found)?,
+            None => read_file(&path, &mut found)?,
         }
     }
     Ok(found.into_conf())
+}
+
+/// The files of Spark's `conf` folder, if `path` is one, and otherwise `path` itself.
+fn files_in(path: &Path) -> Vec<PathBuf> {
+    let defaults = path.join("spark-defaults.conf");
+    if !defaults.is_file() {
+        return vec![path.to_owned()];
+    }
+    // Most copies of spark-env.sh only set paths, and would be refused for holding no settings.
+    let sizes_a_jvm = |file: &PathBuf| files::read_text(file).is_ok_and(|text| script::sets_a_variable(&text));
+    Some(path.join("spark-env.sh")).filter(sizes_a_jvm).into_iter().chain([defaults]).collect()
 }
 
 /// The settings of a scenario or an event log, if `path` is one.
@@ -40,7 +51,9 @@ fn job_conf(path: &Path) -> Result<Option<Conf>> {
     if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml")) {
         return Ok(Some(Scenario::load(path)?.conf));
     }
-    Ok(None)
+    // A pipe holds pasted text, and can be read only once.
+    let is_log = (path.is_file() || path.is_dir()) && eventlog::looks_like_log(path);
+    Ok(if is_log { Some(infer::conf(&eventlog::read(path)?)) } else { None })
 }
 
 fn read_file(path: &Path, found: &mut Found) -> Result<()> {

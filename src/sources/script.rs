@@ -38,6 +38,11 @@ pub(super) fn is_script(text: &str) -> bool {
     !is_properties && lines.any(|line| !line.starts_with("spark.") && is_shell(line))
 }
 
+pub(super) fn sets_a_variable(text: &str) -> bool {
+    let mut lines = text.lines().map(|line| line.trim().trim_start_matches("export "));
+    lines.any(|line| VARIABLES.iter().any(|(name, _)| line.split('=').next() == Some(name)))
+}
+
 pub(super) fn read(text: &str, path: &Path, source: &mut Source<'_>) -> Result<()> {
     let script = Script::read(text, 1, source)?;
     if let Some(line) = script.broken_continuations.first() {

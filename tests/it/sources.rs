@@ -7,7 +7,7 @@ use spillcast::{
     sources,
 };
 
-use crate::common::Sandbox;
+use crate::common::{Sandbox, project_file};
 
 const MEMORY: &str = "spark.executor.memory";
 
@@ -213,6 +213,18 @@ fn spark_env_sets_the_executors_memory() {
     assert_warned("export SPARK_WORKER_MEMORY=8g", "does not size an executor");
 }
 
+#[test]
+fn a_conf_folder_gives_its_defaults_over_its_environment() {
+    let sandbox = Sandbox::new();
+    sandbox.write("conf/spark-defaults.conf", "spark.executor.memory 4g");
+    for (environment, cores) in
+        [("export JAVA_HOME=/jdk", None), ("SPARK_EXECUTOR_MEMORY=2g\nSPARK_EXECUTOR_CORES=3", Some("3"))]
+    {
+        let conf = sources::read(&sandbox.write("conf/spark-env.sh", environment).path("conf")).unwrap();
+        assert_eq!((conf.get(MEMORY), conf.get("spark.executor.cores")), (Some("4g"), cores));
+    }
+}
+
 const EMR: &str = r#"[
   {"Classification": "yarn-site", "Properties": {"yarn.scheduler.minimum-allocation-mb": "32", "yarn.nodemanager.vmem-check-enabled": "false"}},
   {"Classification": "spark-env", "Properties": {}, "Configurations": [
@@ -346,6 +358,14 @@ fn a_scenario_gives_its_settings_and_any_file_changes_them() {
     assert_eq!(sandbox.json(&["layout", "job.toml", "--properties-file", "spark-env.sh"])["bytes"]["heap"], 2u64 << 30);
     sandbox.write("job.toml", utf16(&scenario.replace('\n', "\r\n")));
     assert_eq!(sandbox.json(&["layout", "job.toml"])["bytes"]["heap"], 4u64 << 30);
+}
+
+#[test]
+fn an_event_log_gives_the_layout_that_its_executors_reported() {
+    let log = project_file("tests/data/eventlog/skewed-join.zstd");
+    let observed = spillcast::eventlog::read(&log).unwrap();
+    let reported = observed.executors.last().unwrap().max_on_heap.unwrap();
+    assert_eq!(Sandbox::new().json(&["layout", &log])["bytes"]["unified"], reported.0);
 }
 
 fn utf16(text: &str) -> Vec<u8> {
