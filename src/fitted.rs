@@ -76,10 +76,8 @@ pub const LOCALITY_LEVELS: u64 = 2;
 
 // The heap and the container.
 
-/// Live objects of an idle executor. The recorded heap deaths bound this plus the next between 27 and 75 MiB.
+/// Live objects of an idle executor. The recorded deaths put this plus G1's slack between 27 and 51 MiB.
 pub const HEAP_BASELINE: Bytes = Bytes::mib(32);
-/// The part of the heap that a collector needs free to go on.
-pub const HEAP_SLACK: f64 = 0.02;
 /// The time that a JVM thrashes before it dies. Recorded: 1 to 2 s.
 pub const DEATH_THROES: Time = Time::millis(1500);
 
@@ -90,21 +88,35 @@ pub struct Pauses {
     pub objects: f64,
     pub knee: f64,
     pub thrash: f64,
+    /// The part of the heap that it needs free to go on.
+    pub slack: f64,
 }
 
 /// G1, fitted to the recordings: there is little warning before the cliff.
-pub const G1_PAUSES: Pauses = Pauses { base: 0.02, objects: 0.25, knee: 0.85, thrash: 0.5 };
-/// Parallel and Serial, which run a full collection each time once live data overflows the old generation. Assumed.
-pub const GENERATIONAL_PAUSES: Pauses = Pauses { base: 0.02, objects: 0.25, knee: 0.72, thrash: 6.0 };
+pub const G1_PAUSES: Pauses = Pauses { base: 0.02, objects: 0.25, knee: 0.85, thrash: 0.5, slack: 0.02 };
+/// Parallel and Serial, which run full collections as live data fills the old generation. Fitted to six runs
+/// under Parallel, which thrashed at 0.85 of the heap and died at 0.94.
+pub const GENERATIONAL_PAUSES: Pauses = Pauses { base: 0.02, objects: 0.25, knee: 0.55, thrash: 9.0, slack: 0.1 };
 /// ZGC and Shenandoah, which pause little but stall allocation when they fall behind. Assumed.
-pub const CONCURRENT_PAUSES: Pauses = Pauses { base: 0.005, objects: 0.05, knee: 0.8, thrash: 2.0 };
+pub const CONCURRENT_PAUSES: Pauses = Pauses { base: 0.005, objects: 0.05, knee: 0.8, thrash: 2.0, slack: 0.05 };
 
 /// A shuffle file's codec stream, beside its file buffer: LZ4's two 32 KiB blocks.
 pub const CODEC_BUFFERS: Bytes = Bytes::kib(66);
-/// Metaspace, code cache and thread stacks. Assumed.
-pub const JVM_NATIVE: Bytes = Bytes::mib(180);
-/// The collector's own structures, as a part of the heap. Assumed.
-pub const COLLECTOR_NATIVE: f64 = 0.03;
+/// The part of the heap that a long-running JVM has touched. Assumed.
+pub const HEAP_RESIDENT: f64 = 0.95;
+/// Metaspace, code cache and thread stacks. Resident size less a pre-touched heap of 1 GiB was 211 MiB.
+pub const JVM_NATIVE: Bytes = Bytes::mib(170);
+/// The collector's own structures, as a part of the heap. Two more GiB of heap took 80 MiB more.
+pub const COLLECTOR_NATIVE: f64 = 0.04;
+/// A Python worker with its part of the daemon. Two of a plain UDF's took 153 MiB.
+pub const PYTHON_WORKER: Bytes = Bytes::mib(76);
+/// The same with pandas and Arrow loaded. This and the next two are least-squares fits to ten runs of a pandas
+/// UDF, over batch sizes, row widths and core counts; the worst is 24% off.
+pub const PANDAS_WORKER: Bytes = Bytes::mib(245);
+/// What a worker holds for each byte of an Arrow batch.
+pub const PANDAS_BATCH_COPIES: f64 = 6.4;
+/// What the JVM holds for each, outside its heap.
+pub const ARROW_BATCH_COPIES: f64 = 3.0;
 /// The part of `spark.reducer.maxSizeInFlight` that a reading task holds on average. Assumed.
 pub const FETCH_SHARE: f64 = 0.25;
 /// Resident memory over its limit at which YARN kills a container. It polls, and public logs show survivors.

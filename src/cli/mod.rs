@@ -1,11 +1,13 @@
 //! The command line: arguments, progress and exit codes, with a file for each command.
 
 mod compare;
+mod completions;
 mod conf;
 mod console;
 mod flink;
 mod gate;
 mod import;
+mod init;
 mod input;
 mod inspect;
 mod layout;
@@ -13,6 +15,7 @@ mod run;
 mod sweep;
 mod tune;
 mod work;
+mod schema;
 
 use std::process::ExitCode;
 
@@ -53,6 +56,12 @@ enum Command {
     Inspect(inspect::Args),
     /// Show where an executor's memory goes under some settings, or find settings that fit a node
     Layout(layout::LayoutArgs),
+    /// Write a commented scenario to start from, or one of the bundled examples
+    Init(init::Args),
+    /// Print the JSON Schema of scenario files, for completion in editors
+    Schema,
+    /// Print a shell's completions
+    Completions(completions::Args),
 }
 
 /// Runs the command that the process's arguments name.
@@ -74,5 +83,8 @@ fn dispatch(command: Command, console: Console) -> Result<()> {
         Command::Compare(args) => compare::run(&args, console),
         Command::Inspect(args) => inspect::run(&args, console),
         Command::Layout(args) => layout::run(&args, console),
+        Command::Init(args) => init::run(&args, console),
+        Command::Schema => schema::run(console),
+        Command::Completions(args) => completions::run(&args, console),
     }
 }

@@ -8,7 +8,7 @@ use crate::{
     memory::MemoryMode,
     operators::Footprint,
     outcome::Holder,
-    scenario::format::Cluster,
+    scenario::{format::Cluster, model::Stage},
     settings::{Collector, Master, Settings},
 };
 
@@ -25,6 +25,19 @@ pub struct Unmanaged {
 }
 
 impl Unmanaged {
+    /// What a task holds from start to end, if it reads so many rows of this size.
+    pub fn of_task(stage: &Stage, settings: &Settings, rows: f64, row_size: f64) -> Self {
+        let batch_rows = if stage.uses_arrow { rows.min(settings.arrow_batch_rows as f64) } else { 0.0 };
+        let batch =
+            Bytes((batch_rows * stage.python_row_size.unwrap_or(row_size)) as u64).min(settings.arrow_batch_bytes);
+        Self {
+            user_objects: stage.user_memory,
+            python: stage.python_memory + batch.times(fitted::PANDAS_BATCH_COPIES),
+            direct: batch.times(fitted::ARROW_BATCH_COPIES),
+            ..Self::default()
+        }
+    }
+
     /// Takes one task's `old` holdings out of this sum, and puts its `new` ones in.
     pub fn replace(&mut self, old: Self, new: Self) {
         let swap = |field: fn(&Self) -> Bytes| field(self).saturating_sub(field(&old)) + field(&new);
@@ -41,6 +54,7 @@ impl Unmanaged {
 
 /// The constants of one executor's JVM and container.
 pub struct Jvm {
+    /// The part of the heap that is resident.
     heap: Bytes,
     /// `Runtime.maxMemory`
     pub usable: Bytes,
@@ -66,18 +80,19 @@ impl Jvm {
             if settings.testing_memory.is_some() { layout.heap.max(layout.max_memory) } else { layout.max_memory };
         let tolerance =
             cluster.kill_at.unwrap_or(if settings.master == Master::Yarn { fitted::YARN_KILL_AT } else { 1.0 });
+        let pauses = match settings.collector {
+            Collector::G1 => &fitted::G1_PAUSES,
+            Collector::Parallel | Collector::Serial | Collector::Cms => &fitted::GENERATIONAL_PAUSES,
+            Collector::Z | Collector::Shenandoah => &fitted::CONCURRENT_PAUSES,
+        };
         let buffer = settings.spill_reader_buffer;
         Self {
-            heap: layout.heap,
+            heap: layout.heap.times(fitted::HEAP_RESIDENT),
             usable,
-            capacity: usable.times(1.0 - fitted::HEAP_SLACK),
+            capacity: usable.times(1.0 - pauses.slack),
             per_usable_byte: 1.0 / usable.0.max(1) as f64,
             user_objects: cluster.user_memory.unwrap_or_default().bytes(),
-            pauses: match settings.collector {
-                Collector::G1 => &fitted::G1_PAUSES,
-                Collector::Parallel | Collector::Serial | Collector::Cms => &fitted::GENERATIONAL_PAUSES,
-                Collector::Z | Collector::Shenandoah => &fitted::CONCURRENT_PAUSES,
-            },
+            pauses,
             native: fitted::JVM_NATIVE
                 + layout.heap.times(fitted::COLLECTOR_NATIVE)
                 + cluster.native_memory.unwrap_or_default().bytes(),
@@ -99,7 +114,9 @@ impl Jvm {
             key_buffers: footprint.key_buffers,
             file_writers: footprint.file_writers,
             spill_readers: self.spill_reader.0 * footprint.spill_readers,
-            direct: self.spill_reader.1 * footprint.spill_readers + footprint.fetched.min(self.most_fetched),
+            direct: throughout.direct
+                + self.spill_reader.1 * footprint.spill_readers
+                + footprint.fetched.min(self.most_fetched),
             ..throughout
         }
     }
@@ -118,7 +135,6 @@ impl Jvm {
         ]
     }
 
-    /// A JVM that runs for long touches all of its heap, so all of it counts.
     fn container_parts(&self, executor: &Executor) -> [(Holder, Bytes); 5] {
         let pools = executor.manager.pools(MemoryMode::OffHeap);
         let python = executor.unmanaged.python;
@@ -152,7 +168,7 @@ impl Jvm {
     /// Collector time over working time. Execution memory is mostly a few large arrays, which cost nothing to trace.
     #[inline]
     pub fn pause_share(&self, live: Bytes, execution: Bytes) -> f64 {
-        let Pauses { base, objects, knee, thrash } = *self.pauses;
+        let Pauses { base, objects, knee, thrash, .. } = *self.pauses;
         let fullness = |bytes: Bytes| bytes.0 as f64 * self.per_usable_byte;
         let excess = ((fullness(live) - knee) / (1.0 - knee)).max(0.0);
         base + objects * fullness(live.saturating_sub(execution)) + thrash * excess * excess

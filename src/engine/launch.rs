@@ -93,7 +93,6 @@ impl World<'_> {
 
         // With fractional task CPUs, slots outnumber cores and share them.
         let crowding = (f64::from(setup.layout.slots) / f64::from(settings.executor_cores)).max(1.0);
-        let batch = built.rows_read.min(settings.arrow_batch_rows as f64);
         task.attempt = Attempt {
             node,
             stage: stage_id,
@@ -101,11 +100,7 @@ impl World<'_> {
             executor,
             launch: self.now,
             pace: f64::from(pace) * crowding,
-            throughout: Unmanaged {
-                user_objects: stage.user_memory,
-                python: stage.python_memory + Bytes((batch * stage.python_row_memory) as u64),
-                ..Unmanaged::default()
-            },
+            throughout: Unmanaged::of_task(stage, settings, built.rows_read, plan.pipeline.last.row_size),
             map_output: built.map_output,
             rows: built.rows_read as u64,
             need: if self.recorder.is_some() { task.execution.unconstrained().0 } else { Bytes::ZERO },

@@ -155,8 +155,8 @@ impl Packer {
     fn pack(&self, sizes: &[f64], within: Range<usize>) -> Vec<Range<usize>> {
         let mut packs: Vec<(Range<usize>, f64)> = Vec::new();
         let (mut start, mut size) = (within.start, 0.0);
-        for at in within.start..=within.end {
-            let next = if at < within.end { sizes[at] } else { f64::INFINITY };
+        // A partition without end closes the last pack.
+        for (at, next) in (within.start..).zip(sizes[within.clone()].iter().copied().chain([f64::INFINITY])) {
             if at > start && size + next > self.target {
                 match packs.last_mut() {
                     Some((pack, before)) if size < self.least && *before < next => {

@@ -2,6 +2,7 @@
 
 mod compile;
 mod document;
+pub mod examples;
 pub mod format;
 pub(crate) mod model;
 mod write;

@@ -60,7 +60,9 @@ pub struct Stage {
     pub disk_factor: f64,
     pub user_memory: Bytes,
     pub python_memory: Bytes,
-    pub python_row_memory: f64,
+    /// Whether its Python workers take Arrow batches, and the size of a row in them if that is stated.
+    pub uses_arrow: bool,
+    pub python_row_size: Option<f64>,
     pub unmodelled: bool,
 }
 

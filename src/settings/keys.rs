@@ -129,7 +129,6 @@ keys! {
     // SQL.
     MAX_PARTITION_BYTES = "spark.sql.files.maxPartitionBytes", BYTES, or("128m"), positive();
     OPEN_COST = "spark.sql.files.openCostInBytes", BYTES, or("4m");
-    AUTO_BROADCAST_THRESHOLD = "spark.sql.autoBroadcastJoinThreshold", BYTES, or("10m"), negative_is_off();
     OBJECT_AGGREGATE_FALLBACK = "spark.sql.objectHashAggregate.sortBased.fallbackThreshold", Count, or("128");
     TWO_LEVEL_AGGREGATE = "spark.sql.codegen.aggregate.map.twolevel.enabled", Bool, or("true"), before(2, 1, "false");
     TWO_LEVEL_PARTIAL_ONLY = "spark.sql.codegen.aggregate.map.twolevel.partialOnly", Bool, or("true"),
@@ -137,6 +136,7 @@ keys! {
     WINDOW_BUFFER_ROWS = "spark.sql.windowExec.buffer.in.memory.threshold", Count, or("4096");
     JOIN_BUFFER_ROWS = "spark.sql.sortMergeJoinExec.buffer.in.memory.threshold", Count, or("2147483632");
     ARROW_BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch", Count, or("10000"), negative_is_off();
+    ARROW_BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch", BYTES, or("64m"), positive(), since(4, 0);
 
     // Adaptive query execution.
     ADAPTIVE_ENABLED = "spark.sql.adaptive.enabled", Bool, or("true"), before(3, 2, "false");

@@ -101,12 +101,12 @@ fn read(r: Reader<'_>, url: MasterUrl, process: Process) -> Result<Settings> {
 
         max_partition_bytes: r.get(MAX_PARTITION_BYTES)?,
         open_cost: r.get(OPEN_COST)?,
-        auto_broadcast_threshold: r.get(AUTO_BROADCAST_THRESHOLD)?,
         object_aggregate_fallback_keys: r.get(OBJECT_AGGREGATE_FALLBACK)?,
         two_level_aggregate: r.get(TWO_LEVEL_AGGREGATE)?,
         two_level_partial_only: r.get(TWO_LEVEL_PARTIAL_ONLY)?,
         window_buffer_rows: r.get(WINDOW_BUFFER_ROWS)?,
         join_buffer_rows: r.get(JOIN_BUFFER_ROWS)?,
+        arrow_batch_bytes: if r.version.at_least(4, 0) { r.get(ARROW_BATCH_BYTES)? } else { Bytes::MAX },
         arrow_batch_rows: Some(r.get(ARROW_BATCH_ROWS)?).filter(|rows| *rows > 0).unwrap_or(i32::MAX as u64),
         adaptive: adaptive(r)?,
         memory_place: r.place(own.memory),

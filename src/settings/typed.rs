@@ -149,8 +149,6 @@ pub struct Settings {
     pub max_partition_bytes: Bytes,
     /// What opening a file counts as when splits are packed.
     pub open_cost: Bytes,
-    /// The largest side that a join broadcasts; `None` if it never does.
-    pub auto_broadcast_threshold: Option<Bytes>,
     /// Keys at which an object aggregate turns to sorting.
     pub object_aggregate_fallback_keys: u64,
     /// Whether a hash aggregate has a first-level map.
@@ -163,6 +161,8 @@ pub struct Settings {
     pub join_buffer_rows: u64,
     /// Rows in a batch sent to Python; 2^31 - 1 for no limit.
     pub arrow_batch_rows: u64,
+    /// `spark.sql.execution.arrow.maxBytesPerBatch`; without limit before 4.0.
+    pub arrow_batch_bytes: Bytes,
     /// Adaptive query execution.
     pub adaptive: Adaptive,
 

@@ -389,3 +389,41 @@ fn absurd_sizes_are_refused_before_any_work() {
         assert!(estimate(&scenario, &WhatIf::default()).unwrap_err().to_string().contains(limit), "{data}");
     }
 }
+
+#[test]
+fn the_heap_cliff_is_where_it_was_for_other_tables_and_for_parallel() {
+    // Entries of each task's table, collector, heap, fraction, and whether real Spark lost an executor.
+    for (entries, collector, heap, fraction, lost) in [
+        (470_000, "G1", "1g", 0.6, false),
+        (470_000, "G1", "1g", 0.68, false),
+        (470_000, "G1", "1g", 0.75, true),
+        (470_000, "G1", "850m", 0.6, false),
+        (470_000, "G1", "700m", 0.6, true),
+        (290_000, "G1", "700m", 0.8, false),
+        (290_000, "G1", "700m", 0.9, false),
+        (290_000, "G1", "700m", 0.95, false),
+        (290_000, "G1", "600m", 0.9, false),
+        (290_000, "G1", "600m", 1.0, true),
+        (380_000, "Parallel", "1500m", 0.6, false),
+        (380_000, "Parallel", "1g", 0.5, false),
+        (380_000, "Parallel", "1g", 0.75, true),
+    ] {
+        let job = include_str!("../data/jobs/user-heap.toml").replace("202_160_000", &(entries * 532).to_string());
+        let settings = format!(
+            "executor.memory={heap} memory.fraction={fraction} executor.extraJavaOptions=-XX:+Use{collector}GC"
+        );
+        assert_eq!(run(&job, &settings).totals.lost_executors > 0, lost, "{entries} entries, {settings}");
+    }
+}
+
+#[test]
+fn smaller_arrow_batches_keep_a_pandas_udf_in_its_container() {
+    let job = "data.t = { rows = 8e6, row_size = 256, splits = 4 }\nstage = [{ scan = 't', python = 'pandas' }]";
+    let lost = |rows| {
+        let settings = format!(
+            "{ONE_EXECUTOR} version=3.5 executor.memoryOverhead=2g sql.execution.arrow.maxRecordsPerBatch={rows}"
+        );
+        run(job, &settings).totals.lost_executors
+    };
+    assert!(lost(500_000) > 0 && lost(10_000) == 0);
+}

@@ -4,6 +4,7 @@ mod common;
 mod engine;
 mod eventlog;
 mod flink;
+mod getting_started;
 mod inspect;
 mod layout;
 mod log_files;

@@ -9,10 +9,10 @@ use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use super::{
     document::Cursor,
-    format::{self, Cluster, Count, Records, ScenarioFile, Size, Span},
+    format::{self, Cluster, Count, Python, Records, ScenarioFile, Size, Span},
     model::{Application, DataId, Job, Resize, Stage, Step},
 };
-use crate::{Result, error::did_you_mean, fitted, limits, settings::Conf};
+use crate::{Bytes, Result, error::did_you_mean, fitted, limits, settings::Conf};
 
 /// A job as the file has it. Top-level stages make up one job.
 struct DeclaredJob<'a> {
@@ -136,8 +136,14 @@ fn compile_stage(stage: &format::Stage, catalog: &Catalog<'_>, at: Cursor<'_>) -
         time_spread: within(stage.time_spread, 0.0..=3.0, at, "time_spread")?.unwrap_or(plain.time_spread),
         disk_factor: within(stage.disk_factor, 0.0..=1e3, at, "disk_factor")?.unwrap_or(plain.disk_factor),
         user_memory: stage.user_memory.unwrap_or_default().bytes(),
-        python_memory: stage.python_memory.unwrap_or_default().bytes(),
-        python_row_memory: stage.python_row_memory.unwrap_or_default().0,
+        python_memory: match (stage.python_memory, stage.python) {
+            (Some(stated), _) => stated.bytes(),
+            (None, Some(Python::Plain)) => fitted::PYTHON_WORKER,
+            (None, Some(Python::Pandas)) => fitted::PANDAS_WORKER,
+            (None, None) => Bytes::ZERO,
+        },
+        uses_arrow: stage.python == Some(Python::Pandas),
+        python_row_size: row_size(stage.python_row_size, at, "python_row_size")?,
         unmodelled: !stage.unmodelled.0.is_empty(),
         ..plain
     })

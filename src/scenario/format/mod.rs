@@ -122,10 +122,12 @@ pub struct Stage {
     pub disk_factor: Option<f64>,
     /// Heap that each task's own objects take, unknown to Spark.
     pub user_memory: Option<Size>,
-    /// Resident memory of each task's Python worker, before any batch of rows.
+    /// The kind of Python function that its tasks call.
+    pub python: Option<Python>,
+    /// Resident memory of each task's Python worker, before any batch of rows; by default that of its kind.
     pub python_memory: Option<Size>,
-    /// What a pandas or Arrow worker adds for each row of a batch.
-    pub python_row_memory: Option<Size>,
+    /// Bytes of each row that a pandas function gets; the whole row if left out.
+    pub python_row_size: Option<Size>,
     /// Operators that the model cannot see into. The stage is never reported as free of spills.
     pub unmodelled: Names,
     /// What an import had to assume.
@@ -134,6 +136,16 @@ pub struct Stage {
     pub observed: Option<ObservedStage>,
     /// The most heap that its tasks' own objects can have taken in a real run.
     pub evidence: Option<HeapEvidence>,
+}
+
+/// How rows reach a Python worker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Python {
+    /// A few at a time, as for a plain UDF or an RDD.
+    Plain,
+    /// In Arrow batches, as for a pandas UDF.
+    Pandas,
 }
 
 /// Columnar files, whose writers buffer rows on the heap.
