@@ -31,15 +31,15 @@ impl World<'_> {
             self.request_executor(starts.get(quantile).map_or(Time::ZERO, |start| start.0))?;
         }
         for loss in &cluster.losses {
-            self.queue.push(loss.at.0, Event::Remove(loss.executors.map_or(1, |count| count.0 as u32)));
+            self.queue.push(loss.at.0, Event::Remove, loss.executors.map_or(1, |count| count.0 as u32));
         }
         Ok(())
     }
 
     fn request_executor(&mut self, ready: Time) -> Result<()> {
         limits::EXECUTORS.check(self.executors.len() as u64 + 1)?;
-        self.queue.push(ready, Event::Join(self.executors.len() as u32));
-        self.executors.push(Executor::new(self.setup.layout.regions));
+        self.queue.push(ready, Event::Join, self.executors.len() as u32);
+        self.executors.push(Executor::new(self.setup.layout.regions, &self.setup.jvm));
         self.allocation.starting += 1;
         Ok(())
     }
@@ -75,7 +75,7 @@ impl World<'_> {
         if let Some(rules) = self.setup.settings.dynamic_allocation
             && !std::mem::replace(&mut self.allocation.has_backlog_timer, true)
         {
-            self.queue.push(self.now + rules.backlog_timeout, Event::Backlog);
+            self.queue.push(self.now + rules.backlog_timeout, Event::Backlog, 0);
         }
     }
 
@@ -109,7 +109,7 @@ impl World<'_> {
                 allocation.target < needed || allocation.alive + allocation.starting < needed;
         }
         if allocation.has_backlog_timer {
-            self.queue.push(self.now + rules.sustained_backlog_timeout.max(INTERVAL), Event::Backlog);
+            self.queue.push(self.now + rules.sustained_backlog_timeout.max(INTERVAL), Event::Backlog, 0);
         }
         self.replenish()
     }
@@ -122,7 +122,7 @@ impl World<'_> {
         {
             executor.idle_since = self.now;
             if !std::mem::replace(&mut executor.has_idle_timer, true) {
-                self.queue.push(self.now + rules.idle_timeout, Event::Idle(id));
+                self.queue.push(self.now + rules.idle_timeout, Event::Idle, id);
             }
         }
     }
@@ -148,7 +148,9 @@ impl World<'_> {
             _ => Some(later),
         };
         self.executors[id as usize].has_idle_timer = again.is_some();
-        again.into_iter().for_each(|at| self.queue.push(at, Event::Idle(id)));
+        if let Some(at) = again {
+            self.queue.push(at, Event::Idle, id);
+        }
         Ok(())
     }
 }

@@ -96,7 +96,7 @@ impl<'a> World<'a> {
             let state = &mut self.nodes[*child as usize];
             state.parents_left -= 1;
             if state.parents_left == 0 {
-                self.queue.push(self.now + self.app.nodes[*child as usize].delay, Event::Submit(*child));
+                self.queue.push(self.now + self.app.nodes[*child as usize].delay, Event::Submit, *child);
             }
         }
         Ok(())

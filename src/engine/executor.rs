@@ -1,9 +1,9 @@
 //! One executor's state.
 
-use super::jvm::Unmanaged;
+use super::jvm::{Jvm, Unmanaged};
 use crate::{
     Bytes, Time,
-    memory::{MemoryManager, Regions},
+    memory::{MemoryManager, MemoryMode, Regions},
     outcome::{FailureKind, Holder},
 };
 
@@ -27,6 +27,8 @@ pub struct Executor {
     pub is_warm: bool,
     /// The sum over its tasks.
     pub unmanaged: Unmanaged,
+    /// What that and the JVM itself come to, on the heap and in the container.
+    pub outside_pools: (Bytes, Bytes),
     pub disk: Disk,
     /// The map tasks whose output would be lost with it, as nodes and indices.
     pub outputs: Vec<(u32, u32)>,
@@ -39,7 +41,7 @@ pub struct Executor {
 }
 
 impl Executor {
-    pub fn new(regions: Regions) -> Self {
+    pub fn new(regions: Regions, jvm: &Jvm) -> Self {
         Self {
             life: Life::Starting,
             joined: Time::ZERO,
@@ -48,6 +50,7 @@ impl Executor {
             waiters: Vec::new(),
             is_warm: false,
             unmanaged: Unmanaged::default(),
+            outside_pools: jvm.outside_pools(&Unmanaged::default()),
             disk: Disk::default(),
             outputs: Vec::new(),
             blocks: 0,
@@ -55,6 +58,23 @@ impl Executor {
             has_idle_timer: false,
             interest: Default::default(),
         }
+    }
+
+    /// What Spark's pools of one mode hold.
+    #[inline]
+    pub fn pooled(&self, mode: MemoryMode) -> Bytes {
+        let pools = self.manager.pools(mode);
+        pools.execution_used + pools.storage_used
+    }
+
+    #[inline]
+    pub fn live_heap(&self) -> Bytes {
+        self.outside_pools.0 + self.pooled(MemoryMode::OnHeap)
+    }
+
+    #[inline]
+    pub fn resident(&self) -> Bytes {
+        self.outside_pools.1 + self.pooled(MemoryMode::OffHeap)
     }
 
     pub fn is_up(&self) -> bool {

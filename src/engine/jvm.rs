@@ -39,7 +39,7 @@ impl Unmanaged {
     }
 
     /// Takes one task's `old` holdings out of this sum, and puts its `new` ones in.
-    pub fn replace(&mut self, old: Self, new: Self) {
+    fn replace(&mut self, old: Self, new: Self) {
         let swap = |field: fn(&Self) -> Bytes| field(self).saturating_sub(field(&old)) + field(&new);
         *self = Self {
             user_objects: swap(|it| it.user_objects),
@@ -121,56 +121,59 @@ impl Jvm {
         }
     }
 
-    fn heap_parts(&self, executor: &Executor) -> [(Holder, Bytes); 7] {
-        let (pools, own) = (executor.manager.pools(MemoryMode::OnHeap), &executor.unmanaged);
+    /// Takes one task's `old` holdings out of its executor's, and puts its `new` ones in.
+    #[inline]
+    pub fn replace(&self, executor: &mut Executor, old: Unmanaged, new: Unmanaged) {
+        if old != new {
+            executor.unmanaged.replace(old, new);
+            executor.outside_pools = self.outside_pools(&executor.unmanaged);
+        }
+    }
+
+    /// The heap and the container that are in use, apart from Spark's pools.
+    pub fn outside_pools(&self, held: &Unmanaged) -> (Bytes, Bytes) {
+        let sum = |parts: &[(Holder, Bytes)]| parts.iter().map(|(_, bytes)| *bytes).sum();
+        (sum(&self.heap_parts(held)), sum(&self.container_parts(held)))
+    }
+
+    fn heap_parts(&self, held: &Unmanaged) -> [(Holder, Bytes); 5] {
         [
             (Holder::Baseline, fitted::HEAP_BASELINE),
-            (Holder::Storage, pools.storage_used),
-            (Holder::Execution, pools.execution_used),
-            (Holder::UserObjects, self.user_objects + own.user_objects),
-            (Holder::KeyBuffers, own.key_buffers),
-            (Holder::SpillReaders, own.spill_readers),
+            (Holder::UserObjects, self.user_objects + held.user_objects),
+            (Holder::KeyBuffers, held.key_buffers),
+            (Holder::SpillReaders, held.spill_readers),
             // Parquet and ORC shrink their buffers to fit in part of the heap.
-            (Holder::FileWriters, own.file_writers.min(self.usable / 2)),
+            (Holder::FileWriters, held.file_writers.min(self.usable / 2)),
         ]
     }
 
-    fn container_parts(&self, executor: &Executor) -> [(Holder, Bytes); 5] {
-        let pools = executor.manager.pools(MemoryMode::OffHeap);
-        let python = executor.unmanaged.python;
+    fn container_parts(&self, held: &Unmanaged) -> [(Holder, Bytes); 4] {
         [
             (Holder::Heap, self.heap),
-            (Holder::OffHeap, pools.execution_used + pools.storage_used),
             (Holder::Native, self.native),
-            (Holder::DirectBuffers, executor.unmanaged.direct),
-            (Holder::PythonWorkers, python),
+            (Holder::DirectBuffers, held.direct),
+            (Holder::PythonWorkers, held.python),
         ]
-    }
-
-    #[inline]
-    pub fn live_heap(&self, executor: &Executor) -> Bytes {
-        self.heap_parts(executor).into_iter().map(|(_, bytes)| bytes).sum()
-    }
-
-    #[inline]
-    pub fn resident(&self, executor: &Executor) -> Bytes {
-        self.container_parts(executor).into_iter().map(|(_, bytes)| bytes).sum()
     }
 
     pub fn heap_holders(&self, executor: &Executor) -> Vec<(Holder, Bytes)> {
-        self.heap_parts(executor).to_vec()
+        let pools = executor.manager.pools(MemoryMode::OnHeap);
+        let managed = [(Holder::Storage, pools.storage_used), (Holder::Execution, pools.execution_used)];
+        [&self.heap_parts(&executor.unmanaged)[..], &managed].concat()
     }
 
     pub fn container_holders(&self, executor: &Executor) -> Vec<(Holder, Bytes)> {
-        self.container_parts(executor).to_vec()
+        [&self.container_parts(&executor.unmanaged)[..], &[(Holder::OffHeap, executor.pooled(MemoryMode::OffHeap))]]
+            .concat()
     }
 
     /// Collector time over working time. Execution memory is mostly a few large arrays, which cost nothing to trace.
     #[inline]
     pub fn pause_share(&self, live: Bytes, execution: Bytes) -> f64 {
         let Pauses { base, objects, knee, thrash, .. } = *self.pauses;
-        let fullness = |bytes: Bytes| bytes.0 as f64 * self.per_usable_byte;
-        let excess = ((fullness(live) - knee) / (1.0 - knee)).max(0.0);
+        // A signed integer converts in one instruction.
+        let fullness = |bytes: Bytes| bytes.0 as i64 as f64 * self.per_usable_byte;
+        let excess = if fullness(live) > knee { (fullness(live) - knee) / (1.0 - knee) } else { 0.0 };
         base + objects * fullness(live.saturating_sub(execution)) + thrash * excess * excess
     }
 }

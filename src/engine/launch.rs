@@ -1,6 +1,6 @@
 //! The start and the end of a task attempt.
 
-use super::{jvm::Unmanaged, program::Builder, queue::Event, task_set::Warmth, world::World};
+use super::{jvm::Unmanaged, program::Builder, queue::Ticket, task_set::Warmth, world::World};
 use crate::{
     Bytes, Result, Time, fitted, limits,
     memory::TaskId,
@@ -10,7 +10,8 @@ use crate::{
 
 /// A slot for one attempt at a time.
 pub struct Task {
-    pub generation: u32,
+    /// Its one pending event. Ending the attempt voids that, so nothing is taken out of the queue.
+    pub ticket: Ticket,
     pub execution: Execution,
     pub attempt: Attempt,
 }
@@ -106,7 +107,7 @@ impl World<'_> {
             need: if self.recorder.is_some() { task.execution.unconstrained().0 } else { Bytes::ZERO },
             ..Attempt::default()
         };
-        let generation = task.generation;
+        let needs_memory = task.execution.program.operators() > 0;
         let host = &mut self.executors[executor as usize];
         host.running.push(id);
         self.tally.count_launch(stage_id, host.running.len());
@@ -122,9 +123,13 @@ impl World<'_> {
         let pool = self.pool_of(node);
         self.pool_tasks[pool] += 1;
         self.allocation.running += 1;
-        let ready = self.now + warming + stage.task_overhead.times(pace.into());
-        self.queue.push(ready, Event::Resume { task: id, generation });
-        Ok(())
+        let delay = warming + stage.task_overhead.times(pace.into());
+        // A task that needs no memory disturbs nobody by starting early, and so costs one event.
+        if needs_memory || !self.python_fits(id) {
+            self.schedule(id, self.now + delay);
+            return Ok(());
+        }
+        self.resume(id, delay + Time(1))
     }
 
     fn free_task(&mut self) -> Result<u32> {
@@ -134,7 +139,7 @@ impl World<'_> {
         let (setup, id) = (self.setup, self.tasks.len() as u32);
         limits::SLOTS.check(u64::from(id) + 1)?;
         let execution = Execution::new(TaskId(id), setup.layout.page_size, &setup.layout, &setup.settings);
-        self.tasks.push(Task { generation: 0, execution, attempt: Attempt::default() });
+        self.tasks.push(Task { ticket: Ticket::default(), execution, attempt: Attempt::default() });
         Ok(id)
     }
 
@@ -197,13 +202,13 @@ impl World<'_> {
     /// Gives back all that an attempt holds, even in the middle of a request or a spill.
     fn release(&mut self, id: u32, end: TaskEnd) {
         let task = &mut self.tasks[id as usize];
-        task.generation = task.generation.wrapping_add(1);
+        task.ticket = Ticket::default();
         let (node, executor) = (task.node, task.executor);
         let host = &mut self.executors[executor as usize];
         host.manager.finish_task(TaskId(id));
         host.running.retain(|other| *other != id);
         host.waiters.retain(|other| *other != id);
-        host.unmanaged.replace(task.unmanaged, Unmanaged::default());
+        self.setup.jvm.replace(host, task.unmanaged, Unmanaged::default());
         host.disk.spills = host.disk.spills.saturating_sub(task.spill_files);
         host.interest.0 += task.disk_spill;
         self.tally.count_end(task, end, self.now);

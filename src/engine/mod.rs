@@ -78,8 +78,8 @@ fn replicate(setup: &Setup<'_>, stated: Option<u32>) -> Result<(Run, Range)> {
     let run = |replica| World::new(setup, replica, None).run().map(|(run, _)| run);
     limits::REPLICAS.check(stated.unwrap_or(0).into())?;
     let mut runs = vec![run(0)?];
-    for replica in 1..stated.unwrap_or_else(|| replicas_needed(&runs[0])) {
-        runs.push(run(replica)?);
+    while !stated.map_or_else(|| suffice(&runs), |count| runs.len() >= count as usize) {
+        runs.push(run(runs.len() as u32)?);
     }
     let range = range(&runs);
     runs.sort_by_key(|Run { totals, .. }| {
@@ -89,14 +89,23 @@ fn replicate(setup: &Setup<'_>, stated: Option<u32>) -> Result<(Run, Range)> {
     Ok((runs.swap_remove(runs.len() / 2), range))
 }
 
-/// Races average out over many tasks, and cannot matter where memory is plentiful.
-fn replicas_needed(first: &Run) -> u32 {
-    match first.events {
-        _ if first.is_calm => 1,
-        ..20_000 => 7,
-        20_000..2_000_000 => 3,
-        _ => 1,
-    }
+/// Whether more replicas would add little. Races cannot matter where memory is plentiful, and a long run has
+/// tried each of them many times over.
+fn suffice(runs: &[Run]) -> bool {
+    let first = &runs[0];
+    let (least, most) = match first.events {
+        _ if first.has_margin && !first.ran_short => (1, 1),
+        ..20_000 => (3, 7),
+        20_000..2_000_000 if first.ran_short => (2, 3),
+        _ => (1, 1),
+    };
+    let is_close = |ours: u64, theirs: u64| ours.abs_diff(theirs) <= ours / 50;
+    let agrees = |Run { totals, .. }: &Run| {
+        (totals.outcome, totals.failed_tasks > 0) == (first.totals.outcome, first.totals.failed_tasks > 0)
+            && is_close(totals.memory_bytes_spilled.0, first.totals.memory_bytes_spilled.0)
+            && is_close(totals.evicted_blocks, first.totals.evicted_blocks)
+    };
+    runs.len() >= most || runs.len() >= least && runs.iter().all(agrees)
 }
 
 fn range(runs: &[Run]) -> Range {

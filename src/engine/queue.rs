@@ -1,72 +1,70 @@
 //! Future events, in order of time and then of scheduling.
 
-use std::{cmp::Ordering, collections::BinaryHeap};
+use std::{cmp::Reverse, collections::BinaryHeap};
 
 use crate::Time;
 
+/// What happens. Each goes with one number, its subject.
 #[derive(Clone, Copy, Debug)]
 pub enum Event {
-    /// A task goes on, unless it has been killed since: its slot then has a later generation.
-    Resume { task: u32, generation: u32 },
+    /// A task goes on, unless it has been killed since.
+    Resume,
     /// A node's parents are done and its delay is over.
-    Submit(u32),
+    Submit,
     /// A stage has waited long enough for locality.
     Offer,
     /// An executor is ready for tasks.
-    Join(u32),
+    Join,
     /// A doomed executor is gone.
-    Die(u32),
+    Die,
     /// The scenario takes so many executors away.
-    Remove(u32),
+    Remove,
     /// Dynamic allocation looks at the pending tasks.
     Backlog,
     /// Dynamic allocation looks at an executor that may be idle.
-    Idle(u32),
+    Idle,
 }
 
-struct Entry {
-    /// The time, then the sequence number.
-    order: u128,
-    event: Event,
+impl Event {
+    const ALL: [Self; 8] =
+        [Self::Resume, Self::Submit, Self::Offer, Self::Join, Self::Die, Self::Remove, Self::Backlog, Self::Idle];
 }
 
-impl Ord for Entry {
-    #[inline]
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.order.cmp(&self.order)
-    }
+/// Tells one scheduled event from all others. No event has the default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Ticket(u32);
+
+pub struct Scheduled {
+    pub at: Time,
+    pub ticket: Ticket,
+    pub event: Event,
+    pub subject: u32,
 }
 
-impl PartialOrd for Entry {
-    #[inline]
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Entry {
-    fn eq(&self, other: &Self) -> bool {
-        self.order == other.order
-    }
-}
-
-impl Eq for Entry {}
-
+/// An entry is one integer, which sifts without a branch: time, ticket, subject and event, from the top. The
+/// limits on a run keep tickets within 32 bits and subjects within 29.
 #[derive(Default)]
 pub struct Queue {
-    heap: BinaryHeap<Entry>,
-    sequence: u64,
+    heap: BinaryHeap<Reverse<u128>>,
+    tickets: u32,
 }
 
 impl Queue {
     #[inline]
-    pub fn push(&mut self, at: Time, event: Event) {
-        self.sequence += 1;
-        self.heap.push(Entry { order: u128::from(at.0) << 64 | u128::from(self.sequence), event });
+    pub fn push(&mut self, at: Time, event: Event, subject: u32) -> Ticket {
+        self.tickets += 1;
+        let low = u64::from(self.tickets) << 32 | u64::from(subject) << 3 | event as u64;
+        self.heap.push(Reverse(u128::from(at.0) << 64 | u128::from(low)));
+        Ticket(self.tickets)
     }
 
     #[inline]
-    pub fn pop(&mut self) -> Option<(Time, Event)> {
-        self.heap.pop().map(|entry| (Time((entry.order >> 64) as u64), entry.event))
+    pub fn pop(&mut self) -> Option<Scheduled> {
+        self.heap.pop().map(|Reverse(entry)| Scheduled {
+            at: Time((entry >> 64) as u64),
+            ticket: Ticket((entry >> 32) as u32),
+            event: Event::ALL[entry as usize & 7],
+            subject: entry as u32 >> 3,
+        })
     }
 }

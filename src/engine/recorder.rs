@@ -1,6 +1,6 @@
 //! Watches a run and cannot change it.
 
-use super::{Run, Setup, executor::Executor, jvm::Jvm, launch::Task};
+use super::{Run, Setup, executor::Executor, launch::Task};
 use crate::{
     Error, Result, Time, limits,
     memory::MemoryMode,
@@ -36,7 +36,7 @@ impl Recorder {
     }
 
     /// Nothing changes between events, so the state now holds for every step before the next.
-    pub fn sample_until(&mut self, until: Time, executors: &[Executor], jvm: &Jvm) {
+    pub fn sample_until(&mut self, until: Time, executors: &[Executor]) {
         while self.next_sample < until {
             let focus = self.recording.focus as usize;
             let watched = (0..executors.len().min(EXECUTORS))
@@ -53,7 +53,7 @@ impl Recorder {
                     off_heap_execution: off_heap.execution_used,
                     off_heap_storage: off_heap.storage_used,
                     off_heap_storage_pool: off_heap.storage_pool,
-                    heap: jvm.live_heap(executor),
+                    heap: executor.live_heap(),
                     local_disk: executor.disk.used(),
                 });
             }

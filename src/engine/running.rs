@@ -9,7 +9,8 @@ use crate::{
 };
 
 impl World<'_> {
-    pub fn resume(&mut self, id: u32) -> Result<()> {
+    /// Takes a task to its next pause, which begins only after `delay`.
+    pub fn resume(&mut self, id: u32, delay: Time) -> Result<()> {
         let task = &mut self.tasks[id as usize];
         let executor = task.executor;
         if self.executors[executor as usize].life != Life::Alive {
@@ -19,15 +20,15 @@ impl World<'_> {
             task.waited += self.now - since;
         }
         if task.phase_start.is_none() {
-            let (python, limit) = (task.throughout.python, self.setup.jvm.python_limit);
-            if python > limit {
+            if !self.python_fits(id) {
+                let (python, limit) = (self.tasks[id as usize].throughout.python, self.setup.jvm.python_limit);
                 self.note_failure(id, FailureKind::PythonMemoryError, limit, vec![(Holder::PythonWorkers, python)]);
                 return self.fail(id, FailureKind::PythonMemoryError);
             }
-            self.begin_phase(id, self.now);
+            self.begin_phase(id, self.now + delay);
         }
         // Storing and evicting blocks takes time, which passes before the task's next step.
-        let mut ready = self.now;
+        let mut ready = self.now + delay;
         loop {
             let host = &mut self.executors[executor as usize];
             let pause = self.tasks[id as usize].execution.advance(&mut host.manager);
@@ -49,7 +50,7 @@ impl World<'_> {
             match until {
                 Some(until) if until == self.now => {}
                 Some(until) => {
-                    self.queue.push(until, Event::Resume { task: id, generation: self.tasks[id as usize].generation });
+                    self.schedule(id, until);
                     return Ok(());
                 }
                 None => return Ok(()),
@@ -59,15 +60,24 @@ impl World<'_> {
         }
     }
 
+    #[inline]
+    pub fn schedule(&mut self, id: u32, at: Time) {
+        self.tasks[id as usize].ticket = self.queue.push(at, Event::Resume, id);
+    }
+
+    pub fn python_fits(&self, id: u32) -> bool {
+        self.tasks[id as usize].throughout.python <= self.setup.jvm.python_limit
+    }
+
     /// How long the work takes with the collector's pauses; none if the executor dies of it.
     #[inline]
     fn work(&mut self, id: u32, time: Time) -> Option<Time> {
         let (task, jvm) = (&self.tasks[id as usize], &self.setup.jvm);
         let host = &mut self.executors[task.executor as usize];
-        let (live, resident) = (jvm.live_heap(host), jvm.resident(host));
+        let (live, resident) = (host.live_heap(), host.resident());
         let pools = host.manager.pools(MemoryMode::OnHeap);
         host.interest.1 = host.interest.1.max(live);
-        let room = jvm.usable.saturating_sub(pools.execution_used + pools.storage_used);
+        let room = jvm.usable.saturating_sub(host.pooled(MemoryMode::OnHeap));
         self.tally.count_memory(task.stage, live, resident, room, pools.storage_used);
         if live > jvm.capacity || resident > jvm.kill_at {
             self.doom(id, live > jvm.capacity);
@@ -94,7 +104,7 @@ impl World<'_> {
                 fitted::DEATH_THROES * host.running.len() as u64;
         }
         self.note_failure(id, kind, limit, holders);
-        self.queue.push(self.now + fitted::DEATH_THROES, Event::Die(executor));
+        self.queue.push(self.now + fitted::DEATH_THROES, Event::Die, executor);
     }
 
     fn spill_fits(&mut self, id: u32) -> bool {
@@ -135,7 +145,7 @@ impl World<'_> {
         if host.manager.take_notified() && !host.waiters.is_empty() {
             self.placement.shuffle(&mut host.waiters);
             for task in host.waiters.drain(..) {
-                self.queue.push(self.now, Event::Resume { task, generation: self.tasks[task as usize].generation });
+                self.tasks[task as usize].ticket = self.queue.push(self.now, Event::Resume, task);
             }
         }
     }
@@ -153,7 +163,7 @@ impl World<'_> {
     fn begin_phase(&mut self, id: u32, at: Time) {
         let task = &mut self.tasks[id as usize];
         let holdings = self.setup.jvm.unmanaged(task.execution.footprint, task.throughout);
-        self.executors[task.executor as usize].unmanaged.replace(task.unmanaged, holdings);
+        self.setup.jvm.replace(&mut self.executors[task.executor as usize], task.unmanaged, holdings);
         (task.unmanaged, task.phase_start) = (holdings, Some(at));
     }
 

@@ -68,7 +68,9 @@ impl World<'_> {
                     }
                     return self.launch(node, index, executor).map(|()| true);
                 }
-                Reply::Decline(Some(again)) => self.queue.push(again, Event::Offer),
+                Reply::Decline(Some(again)) => {
+                    self.queue.push(again, Event::Offer, 0);
+                }
                 Reply::Decline(None) => {}
             }
         }

@@ -31,8 +31,10 @@ pub struct Run {
     pub stages: Vec<StageOutcome>,
     pub failures: Vec<Failure>,
     pub events: u64,
-    /// Whether memory was so plentiful that no other timing would have run short.
-    pub is_calm: bool,
+    /// Whether anything was refused, evicted or lost.
+    pub ran_short: bool,
+    /// Whether the pools and the heap would hold every stage's largest task in all slots at once.
+    pub has_margin: bool,
     /// The executor most worth a chart.
     pub focus: u32,
     pub end: Time,
@@ -156,7 +158,8 @@ impl World<'_> {
         let own_failure = self.tally.failures.iter().find(|failure| !failure.holders.is_empty());
         Run {
             replica: self.seed.replica,
-            is_calm: self.is_calm(&totals),
+            ran_short: self.ran_short(),
+            has_margin: self.has_margin(&totals),
             focus: own_failure.map(|failure| failure.executor).or(fullest.map(|(id, _)| id)).unwrap_or(0),
             totals,
             stages: self.tally.stages,
@@ -166,7 +169,12 @@ impl World<'_> {
         }
     }
 
-    fn is_calm(&self, totals: &Totals) -> bool {
+    fn ran_short(&self) -> bool {
+        let shortages = |stage: &StageOutcome| stage.spills + stage.waits + stage.evicted_blocks + stage.refused_blocks;
+        !self.tally.failures.is_empty() || self.tally.stages.iter().any(|stage| shortages(stage) > 0)
+    }
+
+    fn has_margin(&self, totals: &Totals) -> bool {
         let (layout, stages) = (&self.setup.layout, &self.tally.stages);
         let demand = stages.iter().map(|stage| stage.peak_task_bytes * stage.most_tasks_at_once.into()).max();
         let demand = demand.unwrap_or_default().times(PEAK_MARGIN);
@@ -176,11 +184,6 @@ impl World<'_> {
             }
             (regions, mode) => regions.total(mode).saturating_sub(self.tally.peak_storage),
         };
-        let troubled =
-            |stage: &StageOutcome| stage.spills + stage.waits + stage.evicted_blocks + stage.refused_blocks > 0;
-        demand <= room
-            && self.tally.failures.is_empty()
-            && !stages.iter().any(troubled)
-            && totals.peak_heap_bytes + demand / 2 <= self.setup.jvm.capacity
+        demand <= room && totals.peak_heap_bytes + demand / 2 <= self.setup.jvm.capacity
     }
 }

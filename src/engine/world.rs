@@ -8,7 +8,7 @@ use super::{
     executor::Executor,
     launch::Task,
     program::Stream,
-    queue::{Event, Queue},
+    queue::{Event, Queue, Scheduled},
     recorder::Recorder,
     tally::{Run, Tally},
 };
@@ -86,17 +86,17 @@ impl<'a> World<'a> {
     pub fn run(mut self) -> Result<(Run, Option<Recorder>)> {
         self.start_cluster()?;
         for (id, node) in (0..).zip(&self.app.nodes).filter(|(_, node)| node.parents == 0) {
-            self.queue.push(node.delay, Event::Submit(id));
+            self.queue.push(node.delay, Event::Submit, id);
         }
         while self.nodes_left > 0 && !self.has_failed() {
-            let Some((at, event)) = self.queue.pop() else { return Err(self.stall()) };
+            let Some(next) = self.queue.pop() else { return Err(self.stall()) };
             if let Some(recorder) = &mut self.recorder {
-                recorder.sample_until(at, &self.executors, &self.setup.jvm);
+                recorder.sample_until(next.at, &self.executors);
             }
-            self.now = at;
+            self.now = next.at;
             self.events += 1;
             limits::EVENTS.check(self.events)?;
-            self.handle(event)?;
+            self.handle(next)?;
         }
         self.kill_running_tasks();
         let recorder = self.recorder.take();
@@ -107,19 +107,17 @@ impl<'a> World<'a> {
         self.tally.totals.outcome == Verdict::Failed
     }
 
-    fn handle(&mut self, event: Event) -> Result<()> {
+    fn handle(&mut self, Scheduled { event, subject, ticket, .. }: Scheduled) -> Result<()> {
         match event {
-            Event::Resume { task, generation } if self.tasks[task as usize].generation == generation => {
-                self.resume(task)
-            }
-            Event::Resume { .. } => Ok(()),
-            Event::Submit(node) => self.submit(node),
+            Event::Resume if self.tasks[subject as usize].ticket == ticket => self.resume(subject, Time::ZERO),
+            Event::Resume => Ok(()),
+            Event::Submit => self.submit(subject),
             Event::Offer => self.offer_all(),
-            Event::Join(executor) => self.join(executor),
-            Event::Die(executor) => self.lose(executor),
-            Event::Remove(count) => self.remove_executors(count),
+            Event::Join => self.join(subject),
+            Event::Die => self.lose(subject),
+            Event::Remove => self.remove_executors(subject),
             Event::Backlog => self.review_backlog(),
-            Event::Idle(executor) => self.review_idle(executor),
+            Event::Idle => self.review_idle(subject),
         }
     }
 

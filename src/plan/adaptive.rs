@@ -56,12 +56,10 @@ pub fn tasks(sides: &[Side], conditions: Conditions<'_>) -> Vec<Vec<Part>> {
         .collect();
 
     let mut tasks = vec![Vec::new(); sides.len()];
+    let skewed = |side: usize, at: usize| rules[side].filter(|rule| sizes[side][at] > rule.threshold);
     let mut start = 0;
-    for at in 0..=count {
-        let skewed = |side: usize| rules[side].filter(|rule| sizes[side][at] > rule.threshold);
-        if at < count && !(0..sides.len()).any(|side| skewed(side).is_some()) {
-            continue;
-        }
+    // The partitions between skewed ones are coalesced among themselves.
+    for at in (0..count).filter(|at| (0..sides.len()).any(|side| skewed(side, *at).is_some())).chain([count]) {
         let packs = if adaptive.coalesce {
             packer.pack(&together, start..at)
         } else {
@@ -74,7 +72,7 @@ pub fn tasks(sides: &[Side], conditions: Conditions<'_>) -> Vec<Vec<Part>> {
         }
         if at < count {
             let pieces =
-                |side: usize| skewed(side).map_or(vec![1.0], |rule| rule.cut(sizes[side][at], sides[side].maps));
+                |side: usize| skewed(side, at).map_or(vec![1.0], |rule| rule.cut(sizes[side][at], sides[side].maps));
             // Each piece of one side is joined with each piece of the other.
             let (left, right) = (pieces(0), pieces(1));
             for shares in left.iter().flat_map(|left| right.iter().map(move |right| [*left, *right])).take(MOST_PIECES)

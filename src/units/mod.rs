@@ -30,7 +30,8 @@ macro_rules! quantity {
             /// The product with `factor`, rounded down as the JVM's `toLong` does.
             #[must_use]
             pub fn times(self, factor: f64) -> Self {
-                Self((self.0 as f64 * factor) as u64)
+                // The JVM has signed longs only, and they convert faster.
+                Self(((self.0.min(i64::MAX as u64) as i64 as f64 * factor) as i64).max(0) as u64)
             }
         }
 

@@ -138,7 +138,7 @@ fn cure(forecast: &Forecast, failure: &Failure) -> String {
         }
         FailureKind::BroadcastTooLarge => format!(
             "No memory setting lifts this limit. Drop the broadcast hint, or lower {}.",
-            keys::AUTO_BROADCAST_THRESHOLD.name
+            "spark.sql.autoBroadcastJoinThreshold"
         ),
         FailureKind::FetchFailed if !estimate.settings.shuffle_service => format!(
             "A lost executor's map output is computed again; {}=true keeps it while the node lives.",
