@@ -12,10 +12,10 @@ mod input;
 mod inspect;
 mod layout;
 mod run;
+mod schema;
 mod sweep;
 mod tune;
 mod work;
-mod schema;
 
 use std::process::ExitCode;
 

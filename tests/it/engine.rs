@@ -332,7 +332,7 @@ fn collector_time_rises_with_live_data_and_sooner_under_parallel() {
         run(&job, &format!("executor.memory=10g executor.extraJavaOptions=-XX:+Use{collector}GC")).totals.gc_time
     };
     assert!(gc("8g", "G1") > gc("1g", "G1") * 2);
-    assert!(gc("8g", "Parallel") > gc("8g", "G1") * 2);
+    assert!(gc("7g", "Parallel") > gc("7g", "G1") * 2);
 }
 
 #[test]
