@@ -4,12 +4,16 @@ use std::{
     fs,
     io::{self, Read, Write},
     path::Path,
+    sync::RwLock,
 };
 
 use crate::{Bytes, Error, Result};
 
 /// Scenarios and configuration files are far smaller; event logs are streamed and never come here.
 const LARGEST_TEXT: Bytes = Bytes::mib(256);
+
+/// Held for reading while temporary files exist. Whoever ends the process early first takes it for writing.
+pub(crate) static WRITING: RwLock<()> = RwLock::new(());
 
 /// The text of a file in UTF-8, or in UTF-16 with a byte order mark.
 pub fn read_text(path: &Path) -> Result<String> {
@@ -47,6 +51,7 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 /// Writes several files, and replaces none until all are on disk.
 pub fn write_all(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<()> {
     let failed = |path: &Path, source| Error::Write { target: path.display().to_string(), source };
+    let _writing = WRITING.read();
     let mut drafts = Vec::new();
     for (path, contents) in files {
         let path = path.as_ref();

@@ -10,6 +10,8 @@ mod import;
 mod init;
 mod input;
 mod inspect;
+#[cfg(unix)]
+mod interrupt;
 mod layout;
 mod run;
 mod schema;
@@ -67,6 +69,8 @@ enum Command {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
+    #[cfg(unix)]
+    interrupt::wait_for_writes();
     let console = Console { json: cli.json };
     let done = match cli.command {
         None => run::run(&cli.input, &cli.run, console),

@@ -46,7 +46,10 @@ pub fn run(args: &Args, console: Console) -> Result<()> {
             return console.answer(&sweep, || report::sweep::text(&sweep));
         }
         let folder = args.out.clone().unwrap_or_else(|| Path::new("output").join(files::folder_name(&scenario.name)));
-        files::write_all(&report::sweep::files(&sweep, &folder)?)?;
+        let written = report::sweep::files(&sweep, &folder)?;
+        files::write_all(&written)?;
+        // Most of them are not there.
+        report::sweep::outdated(&written, &folder).iter().for_each(|path| _ = std::fs::remove_file(path));
         console.answer(&sweep, || {
             format!("{}\nWrote sweep.csv and charts to {}", report::sweep::text(&sweep), folder.display())
         })

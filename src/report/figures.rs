@@ -2,27 +2,16 @@
 
 use serde::Serialize;
 
-use super::escape;
+use super::{escape, words};
 use crate::{
     Error, Result,
     outcome::Verdict,
     study::{CostUnit, Run},
 };
 
-/// A number to three significant digits, or whole with thousands separators.
+/// A figure that may be negative.
 pub(crate) fn number(value: f64) -> String {
-    if value == 0.0 || !value.is_finite() {
-        return "0".to_owned();
-    }
-    let decimals = (2.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as usize;
-    let text = format!("{:.decimals$}", value.abs());
-    let digits = if decimals > 0 {
-        text.trim_end_matches('0').trim_end_matches('.').to_owned()
-    } else {
-        let groups = text.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
-        groups.collect::<Vec<_>>().join(",")
-    };
-    if value < 0.0 { format!("-{digits}") } else { digits }
+    format!("{}{}", if value < 0.0 { "-" } else { "" }, words::figure(value.abs()))
 }
 
 /// The relative change from `before` to `after`, such as `-12%`; nothing if there is none to state.

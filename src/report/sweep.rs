@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::{
-    chart::sweep_charts,
+    chart::{sweep_chart_names, sweep_charts},
     figures::{self, Column, number, or_blank},
     table::Table,
 };
@@ -70,6 +70,12 @@ pub fn files(sweep: &Sweep, folder: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
         .collect())
 }
 
+/// The charts that an earlier sweep of another shape may have left in `folder`, beside these `files`.
+pub fn outdated(files: &[(PathBuf, Vec<u8>)], folder: &Path) -> Vec<PathBuf> {
+    let all = sweep_chart_names().flat_map(|name| ["svg", "png"].map(|ending| folder.join(format!("{name}.{ending}"))));
+    all.filter(|path| files.iter().all(|(new, _)| new != path)).collect()
+}
+
 /// The summary for a terminal.
 pub fn text(sweep: &Sweep) -> String {
     let shape: Vec<_> = sweep.axes.iter().map(|axis| format!("{} of {}", axis.values.len(), axis.key)).collect();
@@ -129,6 +135,11 @@ fn shown_points(sweep: &Sweep) -> Vec<usize> {
 /// What the sweep shows, a sentence each.
 pub fn findings(sweep: &Sweep) -> Vec<String> {
     let mut lines = vec![best(sweep)];
+    if sweep.points.len() > MOST_ROWS && !sweep.varies_data() {
+        lines.push(
+            "The table shows today's point, that one, and those that none beats in both time and cost.".to_owned(),
+        );
+    }
     let mut counts = std::collections::BTreeMap::<Flaw, usize>::new();
     sweep.points.iter().filter_map(|point| point.flaw).for_each(|flaw| *counts.entry(flaw).or_default() += 1);
     if !counts.is_empty() {

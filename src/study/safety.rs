@@ -122,7 +122,10 @@ impl Safety {
         // Spills come and go as data grows, so the middle of the margin is tried as well as its end.
         let mut halfway = subject.grown(1.0 + self.margin / 2.0);
         halfway.what_if.seed = halfway.what_if.seed.wrapping_add(1);
-        for probe in [subject.grown(1.0 + self.margin), halfway] {
+        // Most settings that break do so in any replica, so one is run before all.
+        let mut quick = subject.grown(1.0 + self.margin);
+        quick.what_if.replicas = Some(1);
+        for probe in [quick, subject.grown(1.0 + self.margin), halfway] {
             let flaw = unless_refused(probe.estimate())?.map_or(Some(Flaw::Refused), |run| self.strain(&run));
             if flaw.is_some() {
                 return Ok(flaw);

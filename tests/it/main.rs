@@ -1,8 +1,10 @@
 //! Behaviour tests, in one binary with a file for each topic.
 
 mod common;
+mod compare;
 mod engine;
 mod eventlog;
+mod fleet;
 mod flink;
 mod getting_started;
 mod inspect;
@@ -17,4 +19,6 @@ mod scenarios;
 mod settings;
 mod sources;
 mod summary;
+mod sweep;
 mod traces;
+mod tune;

@@ -12,5 +12,6 @@ pub use canvas::Chart;
 pub use demand::demand;
 pub use layout::layout;
 pub use spill_by_stage::spill_by_stage;
+pub(crate) use sweep::names as sweep_chart_names;
 pub use sweep::sweep_charts;
 pub use timeline::timeline;

@@ -166,6 +166,12 @@ impl<'a> Task<'a> {
         self.options.deadline.or((saving || choosing_nodes).then(|| self.today.range.duration.max.times(SLOWDOWN)))
     }
 
+    /// What one run shows against its settings, the deadline included.
+    fn flaw(&self, run: &Estimate) -> Option<Flaw> {
+        let late = self.deadline().is_some_and(|deadline| run.range.duration.max > deadline);
+        self.safety.flaw(run).or(late.then_some(Flaw::TooSlow))
+    }
+
     /// The replay is judged under the real run's own settings, whatever else the user asks.
     fn fidelity(&self) -> Result<Option<Fidelity>> {
         let scenario = &self.subject.scenario;

@@ -1,11 +1,11 @@
 //! The tuner's sentences: why each change, why none, and what to beware of.
 
-use super::{Advice, Change, Finding, Task, allocated, search::Found};
+use super::{Advice, Change, Finding, Task, allocated, search::Found, space};
 use crate::{
-    Result,
+    Bytes, Result,
     outcome::{Estimate, FailureKind, Fidelity},
     scenario::Scenario,
-    settings::{Key, Master, keys},
+    settings::{Key, keys},
     study::{Flaw, Goal, Run, subject::unless_refused},
 };
 
@@ -44,7 +44,9 @@ pub(super) fn caveats(task: &Task<'_>, fidelity: Option<&Fidelity>) -> Vec<Strin
     let slow = fidelity.filter(|fidelity| !fidelity.time_is_good() && !fidelity.lower_bound).map(|fidelity| {
         format!("The replay's time is {:.0}% off the real run's, so costs are rough.", fidelity.duration_error * 100.0)
     });
-    [partial, blind, slow].into_iter().flatten().collect()
+    let of_scenario =
+        task.subject.scenario.file.notes.iter().map(|note| format!("Of this job: {}.", note.trim_end_matches('.')));
+    [partial, blind, slow].into_iter().flatten().chain(of_scenario).collect()
 }
 
 /// What the reader must know to act on what was found.
@@ -65,12 +67,18 @@ pub(super) fn remarks(task: &Task<'_>, found: &Found) -> Vec<String> {
                 .to_owned(),
         );
     }
-    if task.today.settings.master == Master::Standalone && found.conf.contains_key(keys::EXECUTOR_MEMORY.name) {
+    if task.options.axes.is_empty() && task.options.nodes.is_empty() && is_deepest_cut(task, found) {
         remarks.push(
-            "There is no container here, so cost counts no overhead. Leave the JVM some room on its worker.".to_owned(),
+            "One step goes no further below today's heap than this. Tune again from the next run's log.".to_owned(),
         );
     }
     remarks
+}
+
+fn is_deepest_cut(task: &Task<'_>, found: &Found) -> bool {
+    let (settings, least) = (&task.today.settings, space::least_heap(task));
+    let heap = found.conf.get(settings.process.keys().memory.name).and_then(|heap| heap.parse::<Bytes>().ok());
+    least > settings.smallest_heap() && heap.is_some_and(|heap| heap < least.times(1.125).min(settings.executor_memory))
 }
 
 pub(super) fn summary(task: &Task<'_>, found: &Found, advice: &Advice) -> Result<String> {
@@ -170,15 +178,18 @@ fn without(task: &Task<'_>, found: &Found, name: &str, after: &Estimate) -> Resu
     conf.retain(|key, _| key != name && !(name == keys::OFF_HEAP_SIZE.name && key == keys::OFF_HEAP_ENABLED.name));
     let subject = found.base.with(&conf)?;
     let Ok(run) = unless_refused(subject.estimate())? else { return Ok(Some(Flaw::Refused.phrase().to_owned())) };
-    let late = task.deadline().is_some_and(|deadline| run.range.duration.max > deadline);
-    if let Some(flaw) = task.safety.flaw(&run).or(late.then_some(Flaw::TooSlow)) {
+    if let Some(flaw) = task.flaw(&run) {
         return Ok(Some(flaw.phrase().to_owned()));
     }
     if task.safety.flaw_under_stress(&subject, &run)?.is_some() {
         return Ok(Some("has no margin".to_owned()));
     }
     let percent = (Run::from(&run).cost() / Run::from(after).cost() - 1.0) * 100.0;
-    Ok((percent >= 1.0).then(|| format!("costs {percent:.0}% more")))
+    Ok(match percent {
+        200.0.. => Some(format!("costs {:.0} times as much", percent / 100.0 + 1.0)),
+        1.0.. => Some(format!("costs {percent:.0}% more")),
+        _ => None,
+    })
 }
 
 fn effect(key: &Key, before: &Estimate, after: &Estimate) -> String {

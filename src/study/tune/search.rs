@@ -11,8 +11,9 @@ use super::{
     space::{Position, Space},
 };
 use crate::{
-    Result,
+    Bytes, Result,
     outcome::Estimate,
+    settings::Key,
     study::{
         Flaw, Goal, Run, Values,
         axis::coordinates,
@@ -24,6 +25,13 @@ use crate::{
 const PATIENCE: usize = 3;
 /// Each round moves one knob.
 const MOST_ROUNDS: usize = 8;
+/// Fixed, since which settings get the stress test must not depend on the count of threads.
+const STRESSED_AT_ONCE: usize = 4;
+/// What a changed setting must save, where the goal is a cure or a saving. On a grid or among nodes it only breaks ties.
+const CURE_TOLL: f64 = 1.15;
+const SAVING_TOLL: f64 = 1.03;
+const NODE_TOLL: f64 = 1.01;
+const GRID_TOLL: f64 = 1.004;
 
 /// How good some settings are; less is better.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -93,7 +101,8 @@ impl<'a> Search<'a> {
         let along = |at: &Position| -> Vec<Position> {
             (0..self.space.knobs[0].levels.len()).map(|level| moved(at, 0, level)).collect()
         };
-        let best = self.best_of([vec![today.clone()], along(&today)].concat())?;
+        let best =
+            self.best_of(along(&today), Candidate { at: Some(today.clone()), rank: self.rank(&today, true)? })?;
         if best.rank.flaw().is_none() {
             return Ok(best);
         }
@@ -101,22 +110,21 @@ impl<'a> Search<'a> {
         let roomiest: Position = self.space.knobs.iter().map(|knob| knob.roomiest).collect();
         let mut finer = roomiest.clone();
         finer[self.space.sizing..].copy_from_slice(&today[self.space.sizing..]);
-        Ok(better(best, self.best_of([along(&finer), along(&roomiest)].concat())?))
+        self.best_of([along(&finer), along(&roomiest)].concat(), best)
     }
 
     /// Moves one knob at a time, with the spine, for as long as that gains.
     pub fn descend(&self, mut best: Candidate) -> Result<Candidate> {
         for _ in 0..MOST_ROUNDS {
-            let Some(at) = &best.at else { break };
-            let knobs = self.space.knobs.iter().enumerate().skip(1);
-            let moves = knobs.flat_map(|(knob, it)| (0..it.levels.len()).map(move |level| (knob, level)));
-            let moves: Vec<_> = moves.filter(|(knob, level)| at[*knob] != *level).collect();
-            let walks: Vec<_> = moves.par_iter().map(|(knob, level)| self.walk(at, *knob, *level, best.rank)).collect();
-            let next = walks.into_iter().try_fold(best.clone(), |best, walk| walk.map(|found| better(best, found)))?;
-            if next.at == best.at {
+            let Some(at) = best.at.clone() else { break };
+            let knobs = self.space.knobs.iter().enumerate();
+            let moves = knobs.skip(1).flat_map(|(knob, it)| (0..it.levels.len()).map(move |level| (knob, level)));
+            let moves: Vec<_> = moves.filter(|(knob, level)| at[*knob] != *level).chain([(0, at[0])]).collect();
+            let walks: Vec<_> = moves.par_iter().map(|(knob, level)| self.walk(&at, *knob, *level)).collect();
+            best = self.best_of(walks.into_iter().collect::<Result<Vec<_>>>()?.concat(), best)?;
+            if best.at.as_ref() == Some(&at) {
                 break;
             }
-            best = next;
         }
         Ok(best)
     }
@@ -126,7 +134,7 @@ impl<'a> Search<'a> {
         let lengths = || self.space.knobs.iter().map(|knob| knob.levels.len());
         let all = (0..lengths().product()).map(|index| coordinates(lengths(), index)).collect();
         let today = Candidate { at: None, rank: self.judge(&Values::new(), true)? };
-        Ok(better(today, self.best_of(all)?))
+        self.best_of(all, today)
     }
 
     pub fn finish(&self, best: Candidate) -> Result<Found> {
@@ -144,52 +152,49 @@ impl<'a> Search<'a> {
         self.known.lock().map_or(0, |known| known.keys().filter(|(_, stressed)| !stressed).count())
     }
 
-    /// Runs every position once, and then puts them under stress from the best down until one holds.
-    fn best_of(&self, positions: Vec<Position>) -> Result<Candidate> {
+    /// Screens every position, and puts those that might beat `best` under stress, from the most promising down.
+    /// A tie goes to the earlier, so that the result does not depend on which thread ends first.
+    fn best_of(&self, positions: Vec<Position>, mut best: Candidate) -> Result<Candidate> {
         let ranks: Vec<_> = positions.par_iter().map(|at| self.rank(at, false)).collect();
         let mut ranked =
             ranks.into_iter().zip(positions).map(|(rank, at)| Ok((rank?, at))).collect::<Result<Vec<_>>>()?;
         ranked.sort_by(|a, b| a.0.order(&b.0));
-        let mut best = Candidate { at: None, rank: Rank::WORST };
-        for (unstressed, at) in ranked {
-            if unstressed >= best.rank {
-                break;
-            }
-            best = better(best, self.candidate(at, Rank::WORST)?);
-        }
-        Ok(best)
-    }
-
-    /// Turns a knob, and walks the spine both ways from where that should leave it.
-    fn walk(&self, from: &Position, knob: usize, level: usize, bar: Rank) -> Result<Candidate> {
-        let (spine, levels) = (&self.space.knobs[0], &self.space.knobs[knob].levels);
-        let start = spine.nearest(spine.levels[from[0]].weight * levels[level].weight / levels[from[knob]].weight);
-        let turned = moved(from, knob, level);
-        let step = |level| self.candidate(moved(&turned, 0, level), bar);
-        let first = step(start)?;
-        // Today's level pays no toll, so it can win from further away.
-        let mut best = better(first.clone(), step(spine.today)?);
-        for way in [(0..start).rev().collect::<Vec<_>>(), (start + 1..spine.levels.len()).collect()] {
-            let (mut record, mut idle) = (first.rank, 0);
-            for level in way {
-                let next = step(level)?;
-                // More room than a sound run needs only costs more.
-                let past_need = level > start && next.rank.flaw().is_none() && next.rank >= record;
-                (record, idle) = if next.rank < record { (next.rank, 0) } else { (record, idle + 1) };
-                best = better(best, next);
-                if idle == PATIENCE || past_need {
-                    break;
+        for batch in ranked.chunks(STRESSED_AT_ONCE) {
+            let hopeful = batch.par_iter().filter(|(screened, _)| *screened < best.rank);
+            let stressed: Vec<_> = hopeful.map(|(_, at)| self.rank(at, true).map(|rank| (rank, at))).collect();
+            for result in stressed {
+                let (rank, at) = result?;
+                if rank < best.rank {
+                    best = Candidate { at: Some(at.clone()), rank };
                 }
             }
         }
         Ok(best)
     }
 
-    /// Stress takes three more runs, so only settings that would beat `bar` get it.
-    fn candidate(&self, at: Position, bar: Rank) -> Result<Candidate> {
-        let rank = self.rank(&at, false)?;
-        let rank = if rank.flaw().is_none() && rank < bar { self.rank(&at, true)? } else { rank };
-        Ok(Candidate { at: Some(at), rank })
+    /// Turns a knob, and walks the spine both ways from where that should leave it. Gives the positions it passed.
+    fn walk(&self, from: &Position, knob: usize, level: usize) -> Result<Vec<Position>> {
+        let (spine, levels) = (&self.space.knobs[0], &self.space.knobs[knob].levels);
+        let start = spine.nearest(spine.levels[from[0]].weight * levels[level].weight / levels[from[knob]].weight);
+        let turned = moved(from, knob, level);
+        // Today's level pays no toll, so it can win from further away.
+        let mut passed = vec![moved(&turned, 0, start), moved(&turned, 0, spine.today)];
+        let first = self.rank(&passed[0], false)?;
+        for way in [(0..start).rev().collect::<Vec<_>>(), (start + 1..spine.levels.len()).collect()] {
+            let (mut record, mut idle) = (first, 0);
+            for level in way {
+                let at = moved(&turned, 0, level);
+                let rank = self.rank(&at, false)?;
+                passed.push(at);
+                // More room than a sound run needs only costs more.
+                let past_need = level > start && rank.flaw().is_none() && rank >= record;
+                (record, idle) = if rank < record { (rank, 0) } else { (record, idle + 1) };
+                if idle == PATIENCE || past_need {
+                    break;
+                }
+            }
+        }
+        Ok(passed)
     }
 
     fn rank(&self, at: &Position, stressed: bool) -> Result<Rank> {
@@ -204,32 +209,44 @@ impl<'a> Search<'a> {
     }
 
     fn judge(&self, conf: &Values, stressed: bool) -> Result<Rank> {
-        let subject = self.base.with(conf)?;
+        let (mut subject, safety) = (self.base.with(conf)?, &self.task.safety);
         // The limit is checked on the layout alone, which costs nothing.
         if unless_refused(subject.layout())?.is_ok_and(|layout| allocated(&layout) > self.task.max_container()) {
             return Ok(Rank::WORST);
         }
+        // One replica is enough to screen by. A user's grid gets the figures that a sweep of it would show.
+        if !stressed && self.task.options.axes.is_empty() {
+            subject.what_if.replicas = Some(1);
+        }
         let Ok(run) = unless_refused(subject.estimate())? else { return Ok(Rank::WORST) };
-        let late = self.task.deadline().is_some_and(|deadline| run.range.duration.max > deadline);
-        if let Some(flaw) = self.task.safety.flaw(&run).or(late.then_some(Flaw::TooSlow)) {
+        if let Some(flaw) = self.task.flaw(&run) {
             return Ok(Rank { standing: Standing::Flawed(flaw), figure: miss(flaw, &run) });
         }
-        let cost = Run::from(&run).cost();
-        Ok(match if stressed { self.task.safety.flaw_under_stress(&subject, &run)? } else { None } {
+        Ok(match if stressed { safety.flaw_under_stress(&subject, &run)? } else { None } {
             // The one with the most room is the likeliest to be mended.
             Some(flaw) => Rank { standing: Standing::Fragile(flaw), figure: -(run.layout.container.0 as f64) },
-            None => Rank { standing: Standing::Safe, figure: (0..conf.len()).fold(cost, |cost, _| cost * self.toll()) },
+            None => Rank { standing: Standing::Safe, figure: Run::from(&run).cost() * self.toll(conf) },
         })
     }
 
-    /// What each changed setting must save to be worth making.
-    fn toll(&self) -> f64 {
-        let options = self.task.options;
-        match options.goal {
-            _ if !options.axes.is_empty() || !options.nodes.is_empty() => 1.004,
-            Goal::Cost => 1.03,
-            Goal::NoSpill | Goal::NoFailure => 1.15,
-        }
+    /// The factor that some changes must save to be worth making. A change counts for more the further it goes.
+    fn toll(&self, conf: &Values) -> f64 {
+        let (options, settings) = (self.task.options, &self.task.today.settings);
+        let each = match options.goal {
+            _ if !options.axes.is_empty() => return libm::pow(GRID_TOLL, conf.len() as f64),
+            _ if !options.nodes.is_empty() => NODE_TOLL,
+            Goal::Cost => SAVING_TOLL,
+            Goal::NoSpill | Goal::NoFailure => CURE_TOLL,
+        };
+        let number = |text: &str| {
+            text.parse().ok().or_else(|| Some(text.parse::<Bytes>().ok()?.0 as f64)).filter(|it: &f64| *it > 0.0)
+        };
+        let reach = |(name, value): (&String, &String)| {
+            // The heap's change is all in the cost.
+            let key = Key::named(name).filter(|key| *key != settings.process.keys().memory)?;
+            Some(libm::log(number(value)? / number(&self.task.subject.value_of(key, settings)?)?).abs())
+        };
+        libm::pow(each, conf.len() as f64 + conf.iter().filter_map(reach).sum::<f64>() / 2.0)
     }
 }
 
@@ -243,11 +260,6 @@ fn miss(flaw: Flaw, run: &Estimate) -> f64 {
         Flaw::LosesTasks => run.range.failed_tasks.max as f64,
         Flaw::Fails | Flaw::Refused => -(run.layout.container.0 as f64),
     }
-}
-
-/// A tie goes to the first, so that the result does not depend on which thread ends first.
-fn better(first: Candidate, second: Candidate) -> Candidate {
-    if second.rank < first.rank { second } else { first }
 }
 
 fn moved(at: &Position, knob: usize, level: usize) -> Position {

@@ -15,6 +15,8 @@ use crate::{
 const EIGHTHS: [u64; 6] = [8, 9, 10, 11, 12, 14];
 /// More partitions than this burden the driver, which is not modelled.
 const MOST_PARTITIONS: u32 = 20_000;
+/// A saving divides the heap by no more than this. Further off, memory that today's run hides would decide.
+const DEEPEST_CUT: u64 = 8;
 /// More cores than this share a heap and a disk badly.
 const MOST_CORES: u32 = 5;
 
@@ -142,14 +144,24 @@ pub(super) fn whole(count: u32) -> String {
     count.to_string()
 }
 
+/// The lower end of the search.
+pub(super) fn least_heap(task: &Task<'_>) -> Bytes {
+    let settings = &task.today.settings;
+    // A cure has no business taking memory away, and a run that stopped early does not show all that the job needs.
+    let stopped_early = task.subject.scenario.file.observed.as_ref().is_some_and(|run| run.lower_bound);
+    if super::allocated(&task.today.layout) > task.max_container() {
+        settings.smallest_heap()
+    } else if task.options.goal == Goal::Cost && !stopped_early {
+        (settings.executor_memory / DEEPEST_CUT).max(settings.smallest_heap())
+    } else {
+        settings.executor_memory
+    }
+}
+
 fn heaps(task: &Task<'_>) -> Knob {
     let settings = &task.today.settings;
     let (key, today) = (settings.process.keys().memory, settings.executor_memory);
-    // A cure has no business taking memory away, and a run that stopped early does not show all that the job needs.
-    let stopped_early = task.subject.scenario.file.observed.as_ref().is_some_and(|run| run.lower_bound);
-    let may_shrink = task.options.goal == Goal::Cost && !stopped_early
-        || super::allocated(&task.today.layout) > task.max_container();
-    let allowed = if may_shrink { settings.smallest_heap() } else { today }..=task.max_container();
+    let allowed = least_heap(task)..=task.max_container();
     let ladder = (6..20).flat_map(|power| EIGHTHS.map(|eighths| Bytes::mib(eighths << power)));
     let ladder = ladder.filter(|heap| allowed.contains(heap) && !task.options.keeps(key)).chain([today]);
     let changes = |heap| Vec::from_iter(changed(key, today, Bytes(heap), Bytes::spark_spelling));
@@ -202,7 +214,7 @@ fn shapes(task: &Task<'_>) -> Knob {
     let total = cores.saturating_mul(count);
     let mut widths: Vec<_> =
         (1..=MOST_CORES).chain([cores / 2]).filter(|width| *width != cores && (1..=total).contains(width)).collect();
-    widths.retain(|width| f64::from(*width) >= settings.task_cpus && (saving || *width < cores));
+    widths.retain(|width| f64::from(*width) >= settings.task_cpus && (saving && *width <= cores * 2 || *width < cores));
     widths.sort_unstable_by(|a, b| b.cmp(a));
     let regrouped = widths.iter().flat_map(|width| [(*width, total / width), (*width, count)]);
     let mut shapes: Vec<_> =

@@ -28,7 +28,7 @@ pub(super) fn draw(sweep: &Sweep, axis: usize, metrics: &[Metric]) -> Result<Cha
     let axis = &sweep.axes[axis];
     let today = axis.todays_position().filter(|_| fixed_as_today);
     let title = format!("Spill, time and cost against {}: {}", super::short(&axis.key), sweep.name);
-    let subtitle = format!("{}   Bands span the replicas.", super::subtitle(sweep));
+    let subtitle = format!("{} Bands span the replicas.", super::subtitle(sweep));
     Chart::draw("sweep-curves", &title, &subtitle, (960, 135 + PANEL_HEIGHT * metrics.len() as u32), |area| {
         let (body, below) = area.split_vertically(area.dim_in_pixel().1 - LEGEND_HEIGHT - 24);
         for (metric, area) in metrics.iter().zip(body.split_evenly((metrics.len(), 1))) {
@@ -46,7 +46,7 @@ fn panel(area: &Area<'_>, sweep: &Sweep, axis: &Axis, metric: &Metric, today: Op
     let spreads: Vec<_> = sweep.points.iter().map(|point| metric.of(point)).collect();
     let todays = sweep.today.as_ref().filter(|run| run.succeeds() && today.is_some()).map(|run| metric.of_run(run));
     let most = spreads.iter().flatten().chain(&todays).map(|[.., most]| *most).fold(0.0, f64::max);
-    let (count, top) = (spreads.len(), if most > 0.0 { most * 1.1 } else { 1.0 });
+    let (count, top) = (spreads.len(), if most > 0.0 { most * 1.2 } else { 1.0 });
     area.draw_text(&metric.title, &text(16, INK, HPos::Left), (4, TITLE_HEIGHT as i32 / 2))?;
     let mut chart = ChartBuilder::on(area)
         .margin_top(TITLE_HEIGHT)
@@ -79,7 +79,8 @@ fn panel(area: &Area<'_>, sweep: &Sweep, axis: &Axis, metric: &Metric, today: Op
         let (x, y) = chart.backend_coord(&(x, y));
         (x - base.0, y - base.1)
     };
-    let height = |spread: Option<[f64; 3]>| spread.map_or(top / 2.0, |[_, median, _]| median);
+    // A mark without a value stands above all values.
+    let height = |spread: Option<[f64; 3]>| spread.map_or(top * 0.93, |[_, median, _]| median);
     for (index, point) in sweep.points.iter().enumerate().step_by(count.div_ceil(MOST_DOTS)) {
         Mark::of(point).map_or(Ok(()), |mark| mark.draw(area, pixel(index as f64, height(spreads[index])), 5))?;
     }

@@ -92,7 +92,7 @@ fn caption(failed: usize, far: usize) -> String {
     let parts: Vec<_> =
         left_out.iter().filter(|(count, _)| *count > 0).map(|(count, why)| format!("{count} {why}")).collect();
     let rest = if parts.is_empty() { String::new() } else { format!(" Left out: {}.", parts.join(", ")) };
-    format!("Dark points: no other sound one is both faster and cheaper.{rest}")
+    format!("The line joins the sound points that none beats in both.{rest}")
 }
 
 /// Labels points below and to the left, where the frontier leaves room, unless an earlier label is in the way.
@@ -101,7 +101,8 @@ fn name_points(area: &Area<'_>, points: impl Iterator<Item = (String, Pixel)>) -
     for (name, (x, y)) in points {
         let name = escape::label(&name, 28);
         let left = (x - 10 - width(&name, 13)).max(80);
-        let (span, y) = (left..left + width(&name, 13) + 8, y + 15);
+        let below = if left == 80 { 16 } else { 8 };
+        let (span, y) = (left..left + width(&name, 13) + 8, y + below);
         if !taken.iter().any(|(other, line)| (line - y).abs() < 15 && other.start < span.end && span.start < other.end)
         {
             area.draw_text(&name, &text(13, INK, HPos::Left), (left, y))?;

@@ -37,7 +37,7 @@ pub(super) fn draw(sweep: &Sweep, x: usize, y: usize, metric: &Metric) -> Result
     let size = if columns == 1 { (960, 620) } else { (140 + 470 * columns as u32, 120 + 360 * rows as u32) };
     let mut subtitle = super::subtitle(sweep);
     if panels.len() < all.len() {
-        subtitle += &format!("   {} of {} panels shown", panels.len(), all.len());
+        subtitle += &format!(" {} of {} panels shown.", panels.len(), all.len());
     }
     let title = format!("{}: {}", metric.title, sweep.name);
     Chart::draw(&format!("sweep-{}", metric.name), &title, &subtitle, size, |area| {
@@ -191,7 +191,7 @@ impl HeatMap<'_> {
         let share = (value - least) / (most - least).max(least * 0.2).max(1e-12);
         let scale = if self.metric.is_burden { colorous::BLUES } else { colorous::PURPLES };
         let colour = scale.eval_continuous(0.04 + 0.9 * share);
-        (RGBColor(colour.r, colour.g, colour.b), share > 0.58)
+        (RGBColor(colour.r, colour.g, colour.b), share > 0.62)
     }
 
     fn colour_bar(&self, area: &Area<'_>) -> Drawn {

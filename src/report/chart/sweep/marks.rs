@@ -61,7 +61,7 @@ impl Mark {
             Self::Best => "cheapest safe",
             Self::Fails => "job fails",
             Self::LosesTasks => "tasks fail and retry",
-            Self::Thin => "too little spare heap or overhead",
+            Self::Thin => "thin or unproven heap or overhead",
             Self::Refused => "would not start",
         }
     }
@@ -85,10 +85,12 @@ impl Mark {
 
     /// The frame that stands for this mark around a heat map's cell.
     pub fn frame(self, area: &Area<'_>, [(left, top), (right, bottom)]: [Pixel; 2]) -> Drawn {
-        let (colour, inset) = if self == Self::Best { (TEAL, 0) } else { (INK, ((right - left) / 8).min(4)) };
-        let corners = [(left + inset, top + inset), (right - inset, bottom - inset)];
-        area.draw(&Rectangle::new(corners, WHITE.stroke_width(5)))?;
-        area.draw(&Rectangle::new(corners, colour.stroke_width(3)))
+        let (colour, inset) = if self == Self::Best { (TEAL, 0) } else { (INK, ((right - left) / 8).min(3)) };
+        let (left, top, right, bottom) = (left + inset, top + inset, right - inset, bottom - inset);
+        // plotters' rectangles ignore the width of their stroke.
+        let path = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top), (right, top)];
+        area.draw(&PathElement::new(path, WHITE.stroke_width(5)))?;
+        area.draw(&PathElement::new(path, colour.stroke_width(3)))
     }
 }
 

@@ -68,6 +68,10 @@ impl Metric {
         Self { name, title, is_burden: true, unit: unit.map_or(1.0, |(size, _)| *size), read }
     }
 
+    pub fn has(point: &Point) -> bool {
+        ended(point).is_some()
+    }
+
     pub fn of_run(&self, run: &Run) -> Spread {
         (self.read)(run).map(|value| value / self.unit)
     }

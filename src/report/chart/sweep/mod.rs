@@ -20,18 +20,29 @@ pub fn sweep_charts(sweep: &Sweep) -> Result<Vec<Chart>> {
         [axis] => vec![curves::draw(sweep, axis, &metrics)?],
         [x, y, ..] => metrics.iter().map(|metric| heat_map::draw(sweep, x, y, metric)).collect::<Result<_>>()?,
     };
-    if !varied.is_empty() && !sweep.varies_data() && !sweep.frontier().is_empty() {
+    if !varied.is_empty()
+        && !sweep.varies_data()
+        && !sweep.frontier().is_empty()
+        && sweep.points.iter().filter(|point| Metric::has(point)).count() > 1
+    {
         charts.push(frontier::draw(sweep)?);
     }
     Ok(charts)
 }
 
+/// The names of all the charts that some sweep has.
+pub(crate) fn names() -> impl Iterator<Item = String> {
+    ["curves", "frontier", "spill", "time", "cost", "evictions", "cached"]
+        .into_iter()
+        .map(|name| format!("sweep-{name}"))
+}
+
 /// Today's values of the axes, and the best point's, for a subtitle.
 fn subtitle(sweep: &Sweep) -> String {
     let today = sweep.axes.iter().map(|axis| axis.today.as_deref().unwrap_or("unset")).collect::<Vec<_>>();
-    let best = sweep.best.map(|best| format!("   Best: {}", values(sweep, best))).unwrap_or_default();
+    let best = sweep.best.map(|best| format!(" Cheapest safe: {}.", values(sweep, best))).unwrap_or_default();
     let keys = sweep.axes.iter().map(|axis| short(&axis.key)).collect::<Vec<_>>();
-    format!("Simulated over {}.   Today: {}{best}", keys.join(" / "), today.join(" / "))
+    format!("Simulated over {}. Today: {}.{best}", keys.join(" / "), today.join(" / "))
 }
 
 fn values(sweep: &Sweep, point: usize) -> String {

@@ -1,0 +1,91 @@
+//! `simulate tune` on many logs.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::{
+    common::{Sandbox, project_file},
+    sweep::{HASH_JOIN, words},
+};
+
+fn piped(sandbox: &Sandbox, line: &str, paths: &str) -> String {
+    sandbox.write("paths", paths);
+    let output = sandbox.command(&words(line)).stdin(fs::File::open(sandbox.path("paths")).unwrap()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// A run of a hash join in the given week of 2026, on a heap that holds a build side of about 5 GiB.
+fn weekly_run(sandbox: &Sandbox, name: &str, week: u64, edit: impl Fn(String) -> String) -> String {
+    let started = 1_767_268_800_000 + week * 7 * 86_400_000;
+    let job = edit(HASH_JOIN.replace("\"1g\"", "\"8g\""));
+    let file = format!("{week}-{}.toml", name.len());
+    sandbox.write(&file, format!("name = \"{name} 2026-01-0{week}\"\n{job}\n[observed]\nstarted = {started}"));
+    file + "\n"
+}
+
+#[test]
+fn a_folder_gives_a_row_for_each_log_and_a_bad_one_costs_only_its_own() {
+    let sandbox = Sandbox::new();
+    for (file, log) in [("a", "skewed-join"), ("b", "skewed-join"), ("deeper/c", "cache-then-sort")] {
+        let bytes = fs::read(project_file(&format!("tests/data/eventlog/{log}.zstd"))).unwrap();
+        sandbox.write(&format!("logs/{file}.zstd"), &bytes).write("logs/=broken.zstd", &bytes[..40]);
+    }
+    let fleet = sandbox.json(&words("tune logs --vary spark.executor.memory=512m,700m,1g"));
+    let errors: Vec<_> = fleet["runs"].as_array().unwrap().iter().map(|run| run["error"].is_string()).collect();
+    assert_eq!(errors, [true, false, false, false]);
+    let jobs = fleet["jobs"].as_array().unwrap();
+    assert_eq!(jobs.iter().map(|job| job["runs"].as_u64().unwrap()).product::<u64>(), 2);
+    assert!(jobs.len() == 2 && jobs[0]["saved_gib_hours"].as_f64() >= jobs[1]["saved_gib_hours"].as_f64());
+    let lines = fs::read_to_string(sandbox.path("output/fleet/runs.jsonl")).unwrap();
+    let rows: Vec<Value> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(Value::from(rows), fleet["runs"]);
+}
+
+#[test]
+fn paths_on_standard_input_come_back_as_rows_in_order() {
+    let sandbox = Sandbox::new();
+    let paths = weekly_run(&sandbox, "etl", 1, |job| job).replace('\n', "\r\n\r\n") + "=SUM(A1)\n";
+    let text = piped(&sandbox, "tune - --rows csv --goal no-failure", &paths);
+    let rows: Vec<_> = csv::Reader::from_reader(text.as_bytes()).records().map(Result::unwrap).collect();
+    assert_eq!([&rows[0][1], &rows[0][4], &rows[1][0]], ["etl", "already_right", "'=SUM(A1)"]);
+    assert_eq!(piped(&sandbox, "tune - --rows jsonl", ""), "");
+    assert!(!sandbox.path("output").exists());
+}
+
+#[test]
+fn a_growing_job_is_sized_for_its_largest_run_and_given_a_date() {
+    let sandbox = Sandbox::new();
+    let grown = |week: u64| {
+        let size = |gib: f64| format!("\"{:.0}m\"", gib * 1024.0 * 1.05_f64.powi(week as i32));
+        weekly_run(&sandbox, "etl", week, |job| job.replace("\"4g\"", &size(4.0)).replace("\"2g\"", &size(2.0)))
+    };
+    let paths: String = [3, 0, 4, 1, 2].map(grown).concat();
+    let fleet: Value =
+        serde_json::from_str(&piped(&sandbox, "tune - --json --vary spark.executor.memory=2g..8g:1g", &paths)).unwrap();
+    let job = &fleet["jobs"][0];
+    assert_eq!((&job["job"], &job["sized_for"], &job["holds_on"]), (&"etl".into(), &"4-3.toml".into(), &5.into()));
+    assert!((job["growth_per_month"].as_f64().unwrap() - 0.236).abs() < 0.005);
+    // At 5% a week, the margin of 20% lasts 26 days from the last run on 29 January.
+    let [advice, today] = ["advice_holds_until", "today_holds_until"].map(|field| job[field].as_str().unwrap());
+    assert!("2026-02-23" <= advice && advice <= today && job["at_risk"] == true, "{job:#}");
+    let months = fleet["capacity"].as_array().unwrap();
+    assert_eq!((months.len(), &months[11]["jobs_past_advice"]), (12, &1.into()));
+    assert!(months[1]["gib_hours"].as_f64() > months[0]["gib_hours"].as_f64());
+}
+
+#[test]
+fn a_smaller_run_that_needs_more_decides_the_size() {
+    let sandbox = Sandbox::new();
+    let large = weekly_run(&sandbox, "etl", 1, |job| job.replace("\"4g\"", "\"9g\"").replace("\"2g\"", "\"500m\""));
+    let needy = weekly_run(&sandbox, "etl", 2, |job| job);
+    let text = piped(&sandbox, "tune - --json --vary spark.executor.memory=1g..8g:1g", &(large + &needy));
+    let job = &serde_json::from_str::<Value>(&text).unwrap()["jobs"][0];
+    assert_eq!((&job["sized_for"], &job["holds_on"]), (&needy.trim().into(), &2.into()));
+}
+
+#[test]
+fn a_folder_without_logs_is_refused() {
+    assert!(Sandbox::new().write("logs/notes.txt", "hello").refusal(&["tune", "logs"]).contains("no event logs"));
+}
