@@ -13,14 +13,14 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-#[command(mut_arg("input", |arg| arg.value_name("A")))]
+#[command(mut_arg("input", |arg| arg.value_name("A").index(1)))]
 pub struct Args {
     #[command(flatten)]
     a: InputArgs,
 
     /// Another log or scenario, or a file of settings to try on A. Two logs with no other option are compared as they
     /// really ran; anything else is simulated, and the options above apply to both sides
-    #[arg(value_name = "B")]
+    #[arg(value_name = "B", index = 2)]
     b: Option<PathBuf>,
 
     /// A setting for the second side only; repeat for more

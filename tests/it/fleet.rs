@@ -30,11 +30,11 @@ fn a_folder_gives_a_row_for_each_log_and_a_bad_one_costs_only_its_own() {
     let sandbox = Sandbox::new();
     for (file, log) in [("a", "skewed-join"), ("b", "skewed-join"), ("deeper/c", "cache-then-sort")] {
         let bytes = fs::read(project_file(&format!("tests/data/eventlog/{log}.zstd"))).unwrap();
-        sandbox.write(&format!("logs/{file}.zstd"), &bytes).write("logs/=broken.zstd", &bytes[..40]);
+        sandbox.write(&format!("logs/{file}.zstd"), &bytes).write("logs/application_1_0001.zstd", &bytes[..40]);
     }
     let fleet = sandbox.json(&words("tune logs --vary spark.executor.memory=512m,700m,1g"));
     let errors: Vec<_> = fleet["runs"].as_array().unwrap().iter().map(|run| run["error"].is_string()).collect();
-    assert_eq!(errors, [true, false, false, false]);
+    assert_eq!(errors, [false, true, false, false]);
     let jobs = fleet["jobs"].as_array().unwrap();
     assert_eq!(jobs.iter().map(|job| job["runs"].as_u64().unwrap()).product::<u64>(), 2);
     assert!(jobs.len() == 2 && jobs[0]["saved_gib_hours"].as_f64() >= jobs[1]["saved_gib_hours"].as_f64());

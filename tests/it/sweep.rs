@@ -43,7 +43,7 @@ splits = 8
 [[stage]]
 name = "join"
 read = ["facts", "names"]
-operators = ["hash-join"]
+operators = ["shuffled-hash-join"]
 "#;
 
 pub fn with_job(scenario: &str) -> Sandbox {

@@ -28,10 +28,10 @@ fn rerun(sandbox: &Sandbox, advice: &Value, scale: f64) -> Value {
 }
 
 #[test]
-fn no_spill_is_one_change_that_holds_as_far_as_it_says() {
+fn no_spill_is_a_small_change_that_holds_as_far_as_it_says() {
     let sandbox = with_job(SORT);
     let advice = tune(&sandbox, "--goal no-spill");
-    assert_eq!(keys(&advice).len(), 1, "{advice:#}");
+    assert!((1..=2).contains(&keys(&advice).len()), "{advice:#}");
     assert!(advice["before"]["memory_bytes_spilled"].as_u64() > Some(0));
     let holds_to = advice["headroom"]["holds_to"].as_f64().unwrap();
     assert!(holds_to >= 1.2);
@@ -65,7 +65,8 @@ fn settings_that_meet_the_goal_are_left_alone() {
 #[test]
 fn a_saving_keeps_the_default_share_of_heap_and_is_not_much_slower() {
     let advice = tune(&with_job(SORT), "--conf spark.executor.memory=16g");
-    let [before, after] = ["before", "after"].map(|side| |field: &str| advice[side][field].as_f64().unwrap());
+    let before = |field: &str| advice["before"][field].as_f64().unwrap();
+    let after = |field: &str| advice["after"][field].as_f64().unwrap();
     assert!(after("gib_hours") < before("gib_hours") / 3.0);
     assert!(after("duration_seconds") < before("duration_seconds") * 1.3);
     assert!(after("heap_bytes") >= before("heap_bytes") / 8.0);
@@ -121,6 +122,15 @@ fn a_log_of_a_spilling_run_gets_a_cure() {
     let advice = Sandbox::new().json(&["tune", &log, "--goal", "no-spill"]);
     assert!(advice["before"]["memory_bytes_spilled"].as_u64() > Some(0));
     assert_eq!(advice["after"]["memory_bytes_spilled"], 0);
+}
+
+#[test]
+fn settings_that_help_only_together_are_found() {
+    let log = project_file("tests/data/eventlog/skewed-join.zstd");
+    let advice = Sandbox::new().json(&["tune", &log, "--goal", "no-spill"]);
+    // Real Spark ran this job without a spill in the same 700 MiB once AQE split its hot partition.
+    assert!(advice["after"]["container_bytes"].as_u64() <= Some(1050 << 20), "{:#}", advice["conf"]);
+    assert!(keys(&advice).iter().any(|key| key.contains("skewJoin")), "{:#}", advice["conf"]);
 }
 
 /// Both the tuner held to the grid and its own search, which knows nothing of the grid.

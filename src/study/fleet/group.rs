@@ -26,7 +26,7 @@ const HORIZON_DAYS: i32 = 180;
 /// What shells and notebooks call any application.
 const NAMELESS: [&str; 6] =
     ["spark-shell", "pysparkshell", "pyspark-shell", "databricks-shell", "zeppelin", "livy-session"];
-const TUNED: [&Key; 20] = [
+const TUNED: [&Key; 21] = [
     EXECUTOR_MEMORY,
     DRIVER_MEMORY,
     EXECUTOR_CORES,
@@ -46,6 +46,7 @@ const TUNED: [&Key; 20] = [
     ADAPTIVE_INITIAL_PARTITIONS,
     ADAPTIVE_ADVISORY_SIZE,
     ADAPTIVE_SKEW_THRESHOLD,
+    ADAPTIVE_SKEW_FACTOR,
     MAX_PARTITION_BYTES,
 ];
 

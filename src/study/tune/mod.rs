@@ -23,7 +23,7 @@ use crate::{
     layout::Layout,
     outcome::{Estimate, Fidelity},
     scenario::{Scenario, format::Node},
-    settings::Key,
+    settings::{Key, keys},
 };
 use search::{Found, Search};
 use space::Space;
@@ -32,6 +32,8 @@ use space::Space;
 const LARGEST_CONTAINER: Bytes = Bytes::gib(64);
 /// Without a deadline, a saving may make the job this much slower. Cores are paid for while memory is saved.
 const SLOWDOWN: f64 = 1.25;
+/// The same where the user keeps cores and executors, and so asks only how low memory can go.
+const SLOWDOWN_ON_KEPT_CORES: f64 = 2.0;
 
 /// What to seek, and within which limits.
 #[derive(Clone, Debug)]
@@ -163,7 +165,9 @@ impl<'a> Task<'a> {
     fn deadline(&self) -> Option<Time> {
         let choosing_nodes = !self.options.nodes.is_empty() && self.today.range.failed_replicas == 0;
         let saving = self.options.goal == Goal::Cost && self.todays_flaw.is_none() && self.options.axes.is_empty();
-        self.options.deadline.or((saving || choosing_nodes).then(|| self.today.range.duration.max.times(SLOWDOWN)))
+        let kept = [keys::EXECUTOR_CORES, space::executors(self).0].iter().all(|key| self.options.keeps(key));
+        let slowdown = if kept { SLOWDOWN_ON_KEPT_CORES } else { SLOWDOWN };
+        self.options.deadline.or((saving || choosing_nodes).then(|| self.today.range.duration.max.times(slowdown)))
     }
 
     /// What one run shows against its settings, the deadline included.
@@ -185,7 +189,9 @@ impl<'a> Task<'a> {
     fn search(&self) -> Result<Found> {
         if self.options.axes.is_empty() {
             let search = Search::new(self, self.subject.clone(), Space::of_settings(self));
-            search.finish(search.descend(search.start()?)?)
+            let today = search.today()?;
+            let needs_no_cure = self.options.goal != Goal::Cost && today.rank.flaw().is_none();
+            search.finish(if needs_no_cure { today } else { search.descend(search.starts()?)? })
         } else {
             let search = Search::new(self, self.subject.clone(), Space::of_axes(self));
             search.finish(search.exhaust()?)

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{
     NodeChoice, Task, allocated,
-    search::{Found, Rank, Search},
+    search::{self, Candidate, Found, Rank, Search},
     space::{Knob, Space, changed, executors, resized},
 };
 use crate::{
@@ -124,10 +124,11 @@ fn best_on(task: &Task<'_>, node: &Node) -> Result<Option<(Rank, Packing, Found)
     let mut starts = Vec::new();
     for packing in packings(task, node) {
         let search = Search::new(task, base.clone(), space(task, packing));
-        starts.push((search.start()?, packing, search));
+        starts.push((search.starts()?, packing, search));
     }
     let scanned: usize = starts.iter().map(|(.., search)| search.tried()).sum();
-    let Some((start, packing, search)) = starts.into_iter().min_by(|a, b| a.0.rank.order(&b.0.rank)) else {
+    let promise = |starts: &[Candidate; 2]| search::best(starts.clone()).rank;
+    let Some((start, packing, search)) = starts.into_iter().min_by(|a, b| promise(&a.0).order(&promise(&b.0))) else {
         return Ok(None);
     };
     let others = scanned - search.tried();

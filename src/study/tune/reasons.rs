@@ -62,8 +62,9 @@ pub(super) fn remarks(task: &Task<'_>, found: &Found) -> Vec<String> {
     }
     if task.options.goal == Goal::Cost && found.flaw_below == Some(Flaw::Unproven) && task.options.axes.is_empty() {
         remarks.push(
-            "Less memory might do, but the real run does not prove it. A log recorded with \
-             spark.executor.metrics.pollingInterval=100ms shows the heap's peaks; --allow-risks goes on without proof."
+            "Less memory might do, but the real run does not prove it. A longer run with \
+             spark.eventLog.logStageExecutorMetrics=true and spark.executor.metrics.pollingInterval=100ms shows the \
+             heap's peaks; --allow-risks goes on without proof."
                 .to_owned(),
         );
     }
@@ -224,8 +225,8 @@ fn effect(key: &Key, before: &Estimate, after: &Estimate) -> String {
     } else if is(&[keys::OFF_HEAP_ENABLED]) {
         "sorters and hash maps take their pages outside the heap".to_owned()
     } else if is(&[keys::ADAPTIVE_ADVISORY_SIZE]) {
-        "AQE packs fewer partitions into each task".to_owned()
-    } else if is(&[keys::ADAPTIVE_SKEW_THRESHOLD]) {
+        "AQE makes smaller tasks, where it packs partitions or splits them".to_owned()
+    } else if is(&[keys::ADAPTIVE_SKEW_THRESHOLD, keys::ADAPTIVE_SKEW_FACTOR]) {
         "AQE splits a join's skewed partitions sooner".to_owned()
     } else if is(&[keys::MAX_PARTITION_BYTES]) {
         "each task reads less of the files".to_owned()

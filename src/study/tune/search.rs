@@ -28,7 +28,7 @@ const MOST_ROUNDS: usize = 8;
 /// Fixed, since which settings get the stress test must not depend on the count of threads.
 const STRESSED_AT_ONCE: usize = 4;
 /// What a changed setting must save, where the goal is a cure or a saving. On a grid or among nodes it only breaks ties.
-const CURE_TOLL: f64 = 1.15;
+const CURE_TOLL: f64 = 1.08;
 const SAVING_TOLL: f64 = 1.03;
 const NODE_TOLL: f64 = 1.01;
 const GRID_TOLL: f64 = 1.004;
@@ -52,7 +52,7 @@ enum Standing {
 impl Rank {
     const WORST: Self = Self { standing: Standing::Flawed(Flaw::Refused), figure: f64::INFINITY };
 
-    fn flaw(self) -> Option<Flaw> {
+    pub fn flaw(self) -> Option<Flaw> {
         match self.standing {
             Standing::Safe => None,
             Standing::Fragile(flaw) | Standing::Flawed(flaw) => Some(flaw),
@@ -95,26 +95,34 @@ impl<'a> Search<'a> {
         Self { task, base, space, known: Mutex::default() }
     }
 
-    /// The best on the whole spine, with the other knobs as they are today and at their roomiest.
-    pub fn start(&self) -> Result<Candidate> {
+    /// The best on the whole spine with the other knobs as they are today, and the best with the smallest tasks.
+    pub fn starts(&self) -> Result<[Candidate; 2]> {
         let today: Position = self.space.knobs.iter().map(|knob| knob.today).collect();
-        let along = |at: &Position| -> Vec<Position> {
-            (0..self.space.knobs[0].levels.len()).map(|level| moved(at, 0, level)).collect()
-        };
-        let best =
-            self.best_of(along(&today), Candidate { at: Some(today.clone()), rank: self.rank(&today, true)? })?;
-        if best.rank.flaw().is_none() {
-            return Ok(best);
-        }
-        // One knob alone may show no gain: AQE packs more partitions together again, unless its size falls too.
         let roomiest: Position = self.space.knobs.iter().map(|knob| knob.roomiest).collect();
-        let mut finer = roomiest.clone();
-        finer[self.space.sizing..].copy_from_slice(&today[self.space.sizing..]);
-        self.best_of([along(&finer), along(&roomiest)].concat(), best)
+        // One knob alone may show no gain: AQE packs more partitions together again, unless its size falls too.
+        let finest = [&roomiest[..self.space.sizing], &today[self.space.sizing..]].concat();
+        let (plain, fine) = (self.scan(&today)?, self.scan(&finest)?);
+        let stuck = plain.rank.flaw().is_some() && fine.rank.flaw().is_some();
+        Ok([plain, if stuck { best([fine, self.scan(&roomiest)?]) } else { fine }])
+    }
+
+    fn scan(&self, at: &Position) -> Result<Candidate> {
+        let along = (0..self.space.knobs[0].levels.len()).map(|level| moved(at, 0, level));
+        self.best_of(along.collect(), Candidate { at: Some(at.clone()), rank: Rank::WORST })
+    }
+
+    /// The better end of a descent from each start.
+    pub fn descend(&self, [plain, fine]: [Candidate; 2]) -> Result<Candidate> {
+        Ok(best([self.descend_from(plain)?, self.descend_from(fine)?]))
+    }
+
+    /// Today's settings as they stand.
+    pub fn today(&self) -> Result<Candidate> {
+        Ok(Candidate { at: None, rank: self.judge(&Values::new(), true)? })
     }
 
     /// Moves one knob at a time, with the spine, for as long as that gains.
-    pub fn descend(&self, mut best: Candidate) -> Result<Candidate> {
+    fn descend_from(&self, mut best: Candidate) -> Result<Candidate> {
         for _ in 0..MOST_ROUNDS {
             let Some(at) = best.at.clone() else { break };
             let knobs = self.space.knobs.iter().enumerate();
@@ -133,8 +141,7 @@ impl<'a> Search<'a> {
     pub fn exhaust(&self) -> Result<Candidate> {
         let lengths = || self.space.knobs.iter().map(|knob| knob.levels.len());
         let all = (0..lengths().product()).map(|index| coordinates(lengths(), index)).collect();
-        let today = Candidate { at: None, rank: self.judge(&Values::new(), true)? };
-        self.best_of(all, today)
+        self.best_of(all, self.today()?)
     }
 
     pub fn finish(&self, best: Candidate) -> Result<Found> {
@@ -242,8 +249,9 @@ impl<'a> Search<'a> {
             text.parse().ok().or_else(|| Some(text.parse::<Bytes>().ok()?.0 as f64)).filter(|it: &f64| *it > 0.0)
         };
         let reach = |(name, value): (&String, &String)| {
-            // The heap's change is all in the cost.
-            let key = Key::named(name).filter(|key| *key != settings.process.keys().memory)?;
+            // A smaller heap is the saving itself.
+            let is_saving = |key: &Key| options.goal == Goal::Cost && key == settings.process.keys().memory;
+            let key = Key::named(name).filter(|key| !is_saving(key))?;
             Some(libm::log(number(value)? / number(&self.task.subject.value_of(key, settings)?)?).abs())
         };
         libm::pow(each, conf.len() as f64 + conf.iter().filter_map(reach).sum::<f64>() / 2.0)
@@ -260,6 +268,10 @@ fn miss(flaw: Flaw, run: &Estimate) -> f64 {
         Flaw::LosesTasks => run.range.failed_tasks.max as f64,
         Flaw::Fails | Flaw::Refused => -(run.layout.container.0 as f64),
     }
+}
+
+pub(super) fn best([first, second]: [Candidate; 2]) -> Candidate {
+    if second.rank < first.rank { second } else { first }
 }
 
 fn moved(at: &Position, knob: usize, level: usize) -> Position {

@@ -200,7 +200,7 @@ pub(super) fn resized(task: &Task<'_>, cores: u32, count: u32) -> Vec<(&'static 
     changes.into_iter().flatten().collect()
 }
 
-/// Cores and executors. Only a deadline, or a cure, may take more cores in all than today.
+/// Cores and executors. Only a deadline may take more cores in all than today.
 fn shapes(task: &Task<'_>) -> Knob {
     let settings = &task.today.settings;
     if settings.master == Master::Local {
@@ -208,7 +208,7 @@ fn shapes(task: &Task<'_>) -> Knob {
     }
     let (cores, (_, count)) = (settings.executor_cores, executors(task));
     let (saving, hurried) = (task.options.goal == Goal::Cost, task.options.deadline.is_some());
-    let less: &[f64] = if saving { &[0.125, 0.25, 0.5, 0.75] } else { &[2.0] };
+    let less: &[f64] = if saving { &[0.125, 0.25, 0.5, 0.75] } else { &[] };
     let more: &[f64] = if hurried { &[1.25, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 16.0] } else { &[] };
     let counts = less.iter().chain(more).map(|times| (cores, (f64::from(count) * times).ceil() as u32));
     let total = cores.saturating_mul(count);
@@ -321,6 +321,8 @@ fn partitions(task: &Task<'_>) -> Vec<Knob> {
     }
     if adaptive && settings.adaptive.skew_join && shuffled.iter().any(|data| !data.key_law.heavy.is_empty()) {
         knobs.push(smaller(keys::ADAPTIVE_SKEW_THRESHOLD, settings.adaptive.skew_threshold, settings));
+        let factor = (settings.adaptive.skew_factor > 2.0).then(|| (keys::ADAPTIVE_SKEW_FACTOR.name, "2".to_owned()));
+        knobs.push(Knob::of([Level::new(factor, 1.0)], true));
     }
     if application
         .data
@@ -346,8 +348,10 @@ fn counts(task: &Task<'_>, key: &'static Key, today: u32) -> Knob {
 }
 
 fn smaller(key: &'static Key, today: Bytes, settings: &Settings) -> Knob {
-    let sizes =
-        [2, 4, 8].into_iter().map(|part| Bytes::mib(today.whole_mib() / part)).filter(|size| *size >= Bytes::mib(4));
+    let sizes = [2, 4, 8, 16]
+        .into_iter()
+        .map(|part| Bytes::mib(today.whole_mib() / part))
+        .filter(|size| *size >= Bytes::mib(8));
     Knob::of(
         sizes.map(|size| Level::new(key.name_in(settings.version).map(|name| (name, size.spark_spelling())), 1.0)),
         true,
