@@ -74,7 +74,8 @@ pub(super) struct Safety {
     /// Waives [`Flaw::Unproven`].
     pub allow_risks: bool,
     todays_risks: Vec<Risk>,
-    todays_unmanaged: Option<Bytes>,
+    /// Today's fraction, and the heap that it leaves unmanaged.
+    todays_split: Option<(f64, Bytes)>,
     has_heap_evidence: bool,
     /// The scenario takes executors away, so tasks fail under any settings.
     loses_executors: bool,
@@ -88,7 +89,7 @@ impl Safety {
             margin: MARGIN,
             allow_risks: false,
             todays_risks: today.map(|today| today.risks.clone()).unwrap_or_default(),
-            todays_unmanaged: today.map(unmanaged),
+            todays_split: today.map(|today| (today.settings.memory_fraction, unmanaged(today))),
             has_heap_evidence: scenario.stages().flatten().any(|stage| stage.evidence.is_some()),
             loses_executors: !scenario.file.cluster.losses.is_empty(),
         }
@@ -143,7 +144,8 @@ impl Safety {
         !self.todays_risks.iter().any(|known| known.kind == risk.kind && shortfall(known) >= shortfall(risk))
     }
 
-    /// What Spark's default fraction leaves of this heap, or less with evidence, or what today's run has.
+    /// What Spark's default fraction leaves of this heap, or less with evidence. A higher fraction that the
+    /// user has chosen may stay, as long as the heap does not shrink.
     fn least_unmanaged(&self, run: &Estimate) -> Bytes {
         if run.settings.legacy.is_some() {
             return Bytes::ZERO;
@@ -151,7 +153,9 @@ impl Safety {
         let default = keys::MEMORY_FRACTION.default_in(run.settings.version).and_then(|text| text.parse().ok());
         let fraction = default.filter(|_| !self.has_heap_evidence).unwrap_or(HIGHEST_FRACTION);
         let usable = run.layout.max_memory.saturating_sub(run.settings.reserved_memory);
-        (run.layout.max_memory - usable.times(fraction)).min(self.todays_unmanaged.unwrap_or(Bytes::MAX))
+        let leaves = |fraction| run.layout.max_memory - usable.times(fraction);
+        let as_today = self.todays_split.map_or(Bytes::MAX, |(fraction, unmanaged)| leaves(fraction).max(unmanaged));
+        leaves(fraction).min(as_today)
     }
 }
 

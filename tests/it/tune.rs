@@ -166,8 +166,8 @@ fn advice_is_the_same_on_any_number_of_threads() {
 #[test]
 fn each_format_reads_back_as_the_advised_settings() {
     let sandbox = with_job(HASH_JOIN);
-    let line = "tune job.toml --vary spark.executor.memory=6g --vary spark.memory.fraction=0.5 --format";
-    let expected = sandbox.json(&words("layout --conf spark.executor.memory=6g --conf spark.memory.fraction=0.5"));
+    let line = "tune job.toml --vary spark.executor.memory=16g --vary spark.memory.fraction=0.5 --format";
+    let expected = sandbox.json(&words("layout --conf spark.executor.memory=16g --conf spark.memory.fraction=0.5"));
     for (format, file, before) in [
         ("spark-submit", "submit.sh", "spark-submit "),
         ("spark-defaults", "spark-defaults.conf", ""),
