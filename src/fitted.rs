@@ -63,6 +63,10 @@ pub const SPILL_SECONDS_PER_ROW: f64 = 2.0e-7;
 pub const SPILL_SECONDS_PER_BYTE: f64 = 1.5e-9;
 /// What an entry of a hash map or collection adds, since it is sorted by its whole key. Fitted likewise.
 pub const SPILL_SECONDS_PER_KEY: f64 = 4.0e-7;
+/// What a JVM's first spills take on top, as a multiple, while the code that sorts and merges is compiled.
+pub const COLD_SPILL: f64 = 2.0;
+/// The most that this adds to one task. Recorded: 0.3 to 1.3 s.
+pub const SPILL_WARM_UP: Time = Time::millis(1000);
 /// Reading spills back and merging them, over writing them. Fitted likewise.
 pub const MERGE_SHARE: f64 = 0.6;
 /// Seconds to serialize a cached byte or to read it back. Fitted to the recorded cache that evicts to disk.

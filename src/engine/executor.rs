@@ -25,6 +25,8 @@ pub struct Executor {
     pub waiters: Vec<u32>,
     /// Whether it has finished a task, and so has loaded and compiled Spark's own code.
     pub is_warm: bool,
+    /// Whether a task that spilled has ended, so that the code which spills is compiled.
+    pub has_spilled: bool,
     /// The sum over its tasks.
     pub unmanaged: Unmanaged,
     /// What that and the JVM itself come to, on the heap and in the container.
@@ -49,6 +51,7 @@ impl Executor {
             running: Vec::new(),
             waiters: Vec::new(),
             is_warm: false,
+            has_spilled: false,
             unmanaged: Unmanaged::default(),
             outside_pools: jvm.outside_pools(&Unmanaged::default()),
             disk: Disk::default(),

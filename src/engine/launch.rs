@@ -49,6 +49,8 @@ pub struct Attempt {
     pub spill_files: Bytes,
 
     pub waited: Time,
+    /// What its spills have lost to code that is not yet compiled.
+    pub cold_spilling: Time,
     pub spills: u64,
     pub memory_spill: Bytes,
     pub disk_spill: Bytes,
@@ -157,6 +159,7 @@ impl World<'_> {
         let (is_last, writes) = (set.unfinished == 0, set.plan.write.is_some());
         let host = &mut self.executors[executor as usize];
         host.is_warm = true;
+        host.has_spilled |= self.tasks[id as usize].spills > 0;
         if writes && !self.setup.settings.shuffle_service {
             host.outputs.push((node, index));
         }

@@ -126,8 +126,12 @@ impl World<'_> {
         if let Some(recorder) = &mut self.recorder {
             recorder.spill(task, cause, self.now);
         }
-        let written = self.executors[task.executor as usize].disk.serve(from, self.setup.disk_time(spill.written));
-        self.work(id, spill.time).map(|time| written.max(from + time))
+        let host = &mut self.executors[task.executor as usize];
+        let left = if host.has_spilled { Time::ZERO } else { fitted::SPILL_WARM_UP.saturating_sub(task.cold_spilling) };
+        let cold = spill.time.times(fitted::COLD_SPILL).min(left);
+        task.cold_spilling += cold;
+        let written = host.disk.serve(from, self.setup.disk_time(spill.written));
+        self.work(id, spill.time + cold).map(|time| written.max(from + time))
     }
 
     fn wait(&mut self, id: u32) -> Result<()> {

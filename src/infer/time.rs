@@ -19,6 +19,8 @@ use crate::{
 const COLD_SHARE: f64 = 0.4;
 /// But no more seconds than this. The recordings' stages take 0.3 to 1.1.
 const LONGEST_WARM_UP: f64 = 0.7;
+/// What first tasks take beyond this has another cause, such as a slow store.
+const LONGEST_MEASURED_WARM_UP: f64 = 2.5;
 /// The part of its time that a stage which fills a cache keeps, if it does nothing else.
 const PASSING_SHARE: f64 = 0.1;
 /// Fewer tasks than this show no trend or spread.
@@ -90,6 +92,7 @@ struct Timed {
     rows: f64,
     /// Whether it was among the stage's first on its executor.
     is_first: bool,
+    launch: Time,
 }
 
 impl Reading<'_, '_> {
@@ -130,6 +133,7 @@ impl Reading<'_, '_> {
                 seconds,
                 overhead: (seconds - task.run_time.as_secs()).max(0.0),
                 rows: if counted { (task.shuffle_read_records + task.input_records) as f64 } else { 1.0 },
+                launch: task.launch,
                 is_first: task.launch < first_end[&task.executor],
             }
         };
@@ -186,8 +190,13 @@ fn warm_up(first: &[Timed], later: &[Timed], overhead: f64) -> f64 {
         let assumed = loading + (COLD_SHARE * (ratio(total(first, work), count) - loading)).clamp(0.0, LONGEST_WARM_UP);
         return assumed.max(intercept(first).unwrap_or(0.0) - overhead);
     }
-    let excess = total(first, work) - ratio(total(later, work), later_rows) * first_rows;
-    ratio(excess, count).clamp(0.0, loading + 3.0 * LONGEST_WARM_UP)
+    // The compiler is still at work in the second wave, so the pace is taken from the tasks that ran last.
+    let mut by_launch = later.to_vec();
+    by_launch.sort_unstable_by_key(|task| task.launch);
+    let last = &by_launch[if later.len() >= 4 { later.len() / 2 } else { 0 }..];
+    let pace = ratio(total(last, work), total(last, |task| task.rows)).min(ratio(total(later, work), later_rows));
+    let excess = total(first, work) + total(later, work) - pace * (first_rows + later_rows);
+    ratio(excess, count).clamp(0.0, loading + LONGEST_MEASURED_WARM_UP)
 }
 
 /// How far tasks differ from their `expected` times, if there are enough to tell.
