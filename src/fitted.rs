@@ -56,15 +56,15 @@ pub const TASK_OVERHEAD: Time = Time::millis(20);
 /// The deviation of the logarithm of like tasks' times. Recorded: 0.05 to 0.15.
 pub const TIME_SPREAD: f64 = 0.08;
 /// Warming up on one core over warming up on more, since the compiler shares it. Recorded: 1.6 to 2.0.
-pub const SINGLE_CORE_WARM_UP: f64 = 1.8;
+pub const SINGLE_CORE_WARM_UP: f64 = 2.0;
 /// Seconds to sort, encode and write a spilled row, besides its bytes. Fitted to the recordings' task times.
-pub const SPILL_SECONDS_PER_ROW: f64 = 2.0e-7;
+pub const SPILL_SECONDS_PER_ROW: f64 = 1.0e-7;
 /// The same for each of its uncompressed bytes.
-pub const SPILL_SECONDS_PER_BYTE: f64 = 1.5e-9;
+pub const SPILL_SECONDS_PER_BYTE: f64 = 0.8e-9;
 /// What an entry of a hash map or collection adds, since it is sorted by its whole key. Fitted likewise.
-pub const SPILL_SECONDS_PER_KEY: f64 = 4.0e-7;
+pub const SPILL_SECONDS_PER_KEY: f64 = 1.5e-7;
 /// What a JVM's first spills take on top, as a multiple, while the code that sorts and merges is compiled.
-pub const COLD_SPILL: f64 = 2.0;
+pub const COLD_SPILL: f64 = 1.0;
 /// The most that this adds to one task. Recorded: 0.3 to 1.3 s.
 pub const SPILL_WARM_UP: Time = Time::millis(1000);
 /// Reading spills back and merging them, over writing them. Fitted likewise.

@@ -12,7 +12,7 @@ use super::{
     stats::{self, count, ratio, row_size, size},
 };
 use crate::{
-    eventlog::{self, Rdd},
+    eventlog::{self, Rdd, Task},
     scenario::format::{Cache, Dataset, Records, StorageLevel},
 };
 
@@ -38,6 +38,8 @@ struct Known {
     computed: usize,
     sampled: usize,
     rows: f64,
+    /// Whether some operator's sizes rest on `rows`, which must then stay as they are.
+    rows_are_used: bool,
     row_size: f64,
     lineage: usize,
     /// The stages whose shuffles it is computed from.
@@ -94,6 +96,7 @@ impl<'a> Reading<'_, 'a> {
             self.draft.caches.lineage = outer_lineage;
         } else {
             self.cache_reads.push(rdd.id);
+            self.count_elements(rdd);
         }
         let caches = &mut self.draft.caches;
         let known = &caches.known[&rdd.id];
@@ -131,9 +134,35 @@ impl<'a> Reading<'_, 'a> {
         self.facts.computes.push(name(rdd.id));
     }
 
+    /// No metric counts an RDD's records as it is computed, but a task that reads nothing else counts them as input.
+    fn count_elements(&mut self, rdd: &Rdd) {
+        let run = self.run;
+        let known = self.draft.caches.known.entry(rdd.id).or_default();
+        if known.is_sql
+            || std::mem::replace(&mut known.rows_are_used, true)
+            || run.rdds.values().any(|above| above.id > rdd.id && run.parents(above).len() > 1)
+        {
+            return;
+        }
+        let hits = run.tasks().filter(|task| known.is_hit(task));
+        let elements = stats::mean(&hits.map(|task| task.input_records as f64).collect::<Vec<_>>());
+        if elements > 0.0 {
+            known.rows = elements * known.partitions as f64;
+            let rows = count(known.rows);
+            self.draft.dataset(&name(rdd.id)).rows = Some(rows);
+        }
+    }
+
     /// A task that reads a cached block counts its size as input.
-    pub fn note_cache_reads(&mut self) {
+    pub fn note_cache_reads(&mut self, flow: &Flow) {
         let caches = &mut self.draft.caches;
+        if flow.holds_memory() || self.facts.computes.len() > 1 {
+            self.run
+                .stage()
+                .cached
+                .iter()
+                .for_each(|(rdd, _)| drop(caches.known.entry(*rdd).and_modify(|known| known.rows_are_used = true)));
+        }
         let (sized, open): (Vec<u32>, Vec<u32>) =
             self.cache_reads.iter().partition(|rdd| caches.mean_block(**rdd).is_some());
         let is_alone = self.cache_reads.iter().all(|rdd| *rdd == self.cache_reads[0]);
@@ -150,7 +179,7 @@ impl<'a> Reading<'_, 'a> {
             };
             let computed_here = self.facts.computes.contains(&name(rdd));
             for task in self.run.tasks().filter(|task| !task.input_bytes.is_zero() && share > 0.0) {
-                if computed_here || known.source_bytes.get(&task.partition) != Some(&task.input_bytes.0) {
+                if computed_here || known.is_hit(&task) {
                     let block =
                         Block { bytes: task.input_bytes.0 as f64 * share, elements: task.input_records as f64 / reads };
                     known.blocks.entry(task.partition).or_insert(block);
@@ -205,6 +234,10 @@ impl Draft<'_> {
 }
 
 impl Known {
+    fn is_hit(&self, task: &Task) -> bool {
+        !task.input_bytes.is_zero() && self.source_bytes.get(&task.partition) != Some(&task.input_bytes.0)
+    }
+
     /// The size of all blocks as stored in memory, and as those that went straight to disk were.
     fn read_sizes(&self) -> (Option<f64>, Option<f64>) {
         let density = |block: &Block| ratio(block.bytes, block.elements.max(1.0));

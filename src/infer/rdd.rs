@@ -93,14 +93,17 @@ impl<'a> Reading<'_, 'a> {
                 None => self.leaf(),
             };
         }
-        if narrow.iter().any(|parent| parent.partitions != rdd.partitions) && !(is_union && narrow.len() == 1) {
+        if let (true, [branch]) = (is_union, &narrow[..]) {
+            return self.rdd(branch);
+        }
+        if narrow.iter().any(|parent| parent.partitions != rdd.partitions) {
             return self.regrouped(&narrow);
         }
         let mut flows = Vec::new();
         for id in &rdd.parents {
             flows.extend(match run.rdds.get(id) {
                 Some(parent) => Some(self.rdd(parent)),
-                None if is_union => None,
+
                 None => self.shuffled(self.draft.shuffles.of_rdd(*id), rdd.partitions as usize),
             });
         }

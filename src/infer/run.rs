@@ -22,8 +22,8 @@ pub struct Run<'a> {
     pub top: Option<&'a Rdd>,
     /// How many tasks there are if all run.
     pub partitions: usize,
-    /// Whether it is one of several branches.
-    pub is_branch: bool,
+    /// The parent that its tasks read, of each union that it is a branch of.
+    chosen: Vec<(u32, &'a Rdd)>,
     /// In order of partition.
     winners: Vec<Winner>,
 }
@@ -54,7 +54,7 @@ impl<'a> Run<'a> {
         let top = observed.rdds_of(first).rfind(|rdd| !parents.contains(&rdd.id));
         let winners = winners(&attempts);
         let partitions = (top.map_or(0, |top| top.partitions).max(first.task_count) as usize).max(winners.len());
-        Self { label: first.id.to_string(), attempts, rdds, top, partitions, is_branch: false, winners }
+        Self { label: first.id.to_string(), attempts, rdds, top, partitions, chosen: Vec::new(), winners }
     }
 
     pub fn stage(&self) -> &'a Stage {
@@ -63,6 +63,10 @@ impl<'a> Run<'a> {
 
     pub fn len(&self) -> usize {
         self.winners.len()
+    }
+
+    pub fn is_branch(&self) -> bool {
+        !self.chosen.is_empty()
     }
 
     /// Whether every partition has its task.
@@ -108,13 +112,16 @@ impl<'a> Run<'a> {
         node.metrics.iter().any(|own| {
             let in_stage = self.attempts.iter().any(|stage| stage.accumulator(own.id).is_some());
             let in_branch = || self.metric(node, own.metric).is_some_and(|each| each.iter().any(|value| *value > 0.0));
-            in_stage && (!self.is_branch || in_branch())
+            in_stage && (!self.is_branch() || in_branch())
         })
     }
 
     /// The parents of an RDD that are computed in the same task.
     pub fn parents(&self, rdd: &Rdd) -> Vec<&'a Rdd> {
-        rdd.parents.iter().filter_map(|id| self.rdds.get(id).copied()).collect()
+        match self.chosen.iter().find(|(union, _)| *union == rdd.id) {
+            Some((_, parent)) => vec![parent],
+            None => rdd.parents.iter().filter_map(|id| self.rdds.get(id).copied()).collect(),
+        }
     }
 
     pub fn start(&self) -> Time {
@@ -142,7 +149,7 @@ impl<'a> Run<'a> {
 
     /// How many tasks a replay runs.
     pub fn planned(&self) -> usize {
-        if self.was_cut_short() && !self.is_branch {
+        if self.was_cut_short() && !self.is_branch() {
             (self.stage().task_count as usize).max(self.len())
         } else {
             self.len()
@@ -201,7 +208,8 @@ impl<'a> Run<'a> {
                 }
             }
             let (label, attempts) = (String::new(), self.attempts.clone());
-            Self { label, attempts, rdds, top: self.top, partitions: own.len(), is_branch: true, winners: own.to_vec() }
+            let chosen = [&self.chosen[..], &[(union.id, parent)]].concat();
+            Self { label, attempts, rdds, top: self.top, partitions: own.len(), chosen, winners: own.to_vec() }
         };
         self.parents(union).into_iter().map(branch).filter(|run| run.len() > 0).collect()
     }

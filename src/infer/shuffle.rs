@@ -168,7 +168,7 @@ impl Reading<'_, '_> {
         let by_default = self.settings.default_parallelism.map_or(self.run.partitions, |count| count as usize);
         // `sortByKey` and `repartition` never ask the setting.
         let follows = partitions == by_default
-            && !self.run.is_branch
+            && !self.run.is_branch()
             && !matches!(kind, ShuffleKind::Repartition)
             && (kind != ShuffleKind::Sort || self.settings.default_parallelism.is_none());
         dataset.partitions = (!follows).then_some(Partitions::Fixed(partitions.max(1) as u64));

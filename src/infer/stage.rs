@@ -127,7 +127,7 @@ impl<'r, 'a> Reading<'r, 'a> {
             Some(top) => self.rdd(top),
             None => self.leaf(),
         };
-        self.note_cache_reads();
+        self.note_cache_reads(&flow);
         self.explain_memory(&mut flow);
         self.write_shuffle(&mut flow);
         self.facts.is_guessed |= flow.is_guessed && flow.holds_memory();

@@ -16,15 +16,17 @@ use crate::{
 };
 
 /// If every task of a stage ran in its first wave, this part of its running time is taken as warming up.
-const COLD_SHARE: f64 = 0.4;
-/// But no more seconds than this. The recordings' stages take 0.3 to 1.1.
-const LONGEST_WARM_UP: f64 = 0.7;
+const COLD_SHARE: f64 = 0.55;
+/// But no more seconds than this. The recordings' stages take 0.3 to 1.6.
+const LONGEST_WARM_UP: f64 = 1.4;
 /// What first tasks take beyond this has another cause, such as a slow store.
 const LONGEST_MEASURED_WARM_UP: f64 = 2.5;
 /// The part of its time that a stage which fills a cache keeps, if it does nothing else.
 const PASSING_SHARE: f64 = 0.1;
-/// Fewer tasks than this show no trend or spread.
+/// Fewer tasks than this show no trend, and no more than the usual spread.
 const FEWEST: usize = 8;
+/// Like tasks that run side by side differ by this much in the recordings.
+const LEAST_SPREAD: f64 = 0.03;
 const START_QUANTILES: usize = 9;
 
 /// When the application and its JVMs began to work.
@@ -207,5 +209,6 @@ fn spread(tasks: &[Timed], expected: impl Fn(&Timed) -> f64) -> Option<f64> {
     let longest = |seconds: &dyn Fn(&Timed) -> f64| tasks.iter().map(seconds).fold(0.0, f64::max);
     let reach = libm::log(ratio(longest(&|task| task.seconds), longest(&expected)).max(1.0));
     let most = (reach / libm::log(tasks.len() as f64).sqrt()).max(fitted::TIME_SPREAD);
-    (tasks.len() >= FEWEST).then(|| rounded(sigma.min(most).clamp(0.01, 1.0), 2))
+    let most = if tasks.len() < FEWEST { fitted::TIME_SPREAD } else { most };
+    (tasks.len() > 1).then(|| rounded(sigma.min(most).clamp(LEAST_SPREAD, 1.0), 2))
 }

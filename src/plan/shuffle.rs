@@ -62,7 +62,8 @@ pub fn partitions(id: DataId, data: &Data, flow: Flow, count: u64, seed: Seed) -
             (None, _) => draw % count,
         };
         let part = &mut parts[partition as usize];
-        *part = part.with(Part { rows, hot: rows, largest: rows });
+        // Combined records hold each key once for each map task, so a large partition of them has many keys.
+        *part = part.with(if data.combine { Part::of(rows) } else { Part { rows, hot: rows, largest: rows } });
     }
     parts
 }

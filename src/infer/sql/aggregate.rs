@@ -59,7 +59,8 @@ impl Reading<'_, '_> {
             }));
             flow.gives(kept, output);
         } else {
-            let entry = if partial { output } else { flow.row_size };
+            // An entry with no aggregates lacks even the null bits of their row.
+            let entry = if partial { output } else { flow.row_size } - if functions.is_empty() { 8.0 } else { 0.0 };
             flow.push(Operator::HashAggregate(HashAggregate {
                 keys: space,
                 partial: Some(partial),
@@ -81,7 +82,7 @@ impl Reading<'_, '_> {
         }
         let scale = ratio(rows, stats::sum(&weights));
         let each: Vec<_> = weights.iter().map(|weight| weight * scale).collect();
-        key_space(&each, kept, overall.copied().filter(|_| !run.is_branch))
+        key_space(&each, kept, overall.copied().filter(|_| !run.is_branch()))
     }
 
     /// The size of an aggregate's rows, if they go straight into this stage's shuffle.
