@@ -8,7 +8,6 @@ mod error;
 pub mod eventlog;
 pub mod files;
 mod fitted;
-pub mod forecast;
 pub mod infer;
 
 pub mod layout;

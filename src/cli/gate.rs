@@ -28,6 +28,10 @@ enum FailOn {
 }
 
 impl GateArgs {
+    pub fn is_set(&self) -> bool {
+        self.fail_on.is_some()
+    }
+
     /// The command's exit code. A closed gate outranks a closed pipe, which would count as success.
     pub fn conclude(&self, printed: Result<()>, estimate: &Estimate, console: Console) -> Result<ExitCode> {
         let Some(breach) = self.fail_on.and_then(|fail_on| fail_on.breach(estimate)) else {
@@ -48,7 +52,7 @@ impl FailOn {
             _ if estimate.range.failed_replicas > 0 => Some("the job fails"),
             _ if starved => Some("tasks run out of memory or disk"),
             Self::Spill if estimate.spills() => Some("the job spills"),
-            Self::Spill if estimate.stages.iter().any(|stage| stage.unmodelled) => {
+            Self::Spill if estimate.is_partly_unmodelled() => {
                 Some("the model cannot see into some stages, so they may spill")
             }
             _ => None,

@@ -1,12 +1,12 @@
 //! The arguments of every command that simulates a scenario or a log.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
 use super::{conf::ConfArgs, console::Console};
 use crate::{
-    Result,
+    Error, Result,
     engine::WhatIf,
     scenario::{Edit, Scenario},
 };
@@ -42,6 +42,20 @@ pub struct InputArgs {
 }
 
 impl InputArgs {
+    pub fn path(&self) -> &Path {
+        self.input.as_deref().unwrap_or(Path::new(""))
+    }
+
+    /// The what-if for a fleet of logs.
+    pub fn what_if_for_many(&self) -> Result<WhatIf> {
+        if !self.set.is_empty() || self.variant.is_some() {
+            return Err(Error::input("--set and --variant change one scenario, and cannot be used on many logs"));
+        }
+        let what_if = self.what_if()?;
+        what_if.conf.check()?;
+        Ok(what_if)
+    }
+
     pub fn what_if(&self) -> Result<WhatIf> {
         let mut what_if =
             WhatIf { conf: self.conf.load()?, seed: self.seed, replicas: self.replicas, ..WhatIf::default() };
@@ -52,7 +66,7 @@ impl InputArgs {
     pub fn load(&self, console: Console) -> Result<(Scenario, WhatIf)> {
         let what_if = self.what_if()?;
         let edits = self.variant.iter().cloned().map(Edit::Variant).chain(self.set.iter().cloned().map(Edit::Set));
-        let scenario = crate::infer::load(self.input.clone().unwrap_or_default())?.edited(edits)?;
+        let scenario = crate::infer::load(self.path())?.edited(edits)?;
         let mut conf = scenario.conf.clone();
         conf.merge(&what_if.conf);
         conf.check()?.iter().for_each(|warning| console.warn(warning));

@@ -12,7 +12,9 @@ mod input;
 mod inspect;
 #[cfg(unix)]
 mod interrupt;
+mod invocation;
 mod layout;
+mod report;
 mod run;
 mod schema;
 mod sweep;
@@ -54,6 +56,8 @@ enum Command {
     Tune(tune::Args),
     /// Compare two logs, or one job under two sets of settings, stage by stage
     Compare(compare::Args),
+    /// Write a capacity-planning report on a job or a folder of logs, as one HTML page
+    Report(report::Args),
     /// Show what really happened to memory in an event log
     Inspect(inspect::Args),
     /// Show where an executor's memory goes under some settings, or find settings that fit a node
@@ -74,13 +78,14 @@ pub fn main() -> ExitCode {
     let console = Console { json: cli.json };
     let done = match cli.command {
         None => run::run(&cli.input, &cli.run, console),
-        Some(command) => dispatch(command, console).map(|()| ExitCode::SUCCESS),
+        Some(command) => dispatch(command, console),
     };
     done.unwrap_or_else(|error| console::fail(&error))
 }
 
-fn dispatch(command: Command, console: Console) -> Result<()> {
-    match command {
+fn dispatch(command: Command, console: Console) -> Result<ExitCode> {
+    let done = match command {
+        Command::Report(args) => return report::run(&args, console),
         Command::Import(args) => import::run(&args, console),
         Command::Sweep(args) => sweep::run(&args, console),
         Command::Tune(args) => tune::run(&args, console),
@@ -90,5 +95,6 @@ fn dispatch(command: Command, console: Console) -> Result<()> {
         Command::Init(args) => init::run(&args, console),
         Command::Schema => schema::run(console),
         Command::Completions(args) => completions::run(&args, console),
-    }
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }

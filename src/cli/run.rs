@@ -10,8 +10,8 @@ use clap::Args;
 use super::{console::Console, gate::GateArgs, input::InputArgs};
 use crate::{
     Result, Time, files,
-    forecast::{Detail, Forecast},
     report::{run_files, summary},
+    study::{Detail, Forecast},
 };
 
 #[derive(Args)]

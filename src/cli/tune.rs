@@ -20,6 +20,28 @@ pub struct Args {
     #[command(flatten)]
     input: InputArgs,
 
+    #[command(flatten)]
+    search: SearchArgs,
+
+    /// How to write the advised settings
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Dialect,
+
+    /// For many logs: print a row for each as it is ready, and nothing else
+    #[arg(long, value_enum, value_name = "FORM", conflicts_with = "out")]
+    rows: Option<Rows>,
+
+    /// For many logs: where the tables go [default: output/fleet]
+    #[arg(long, short, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    #[command(flatten)]
+    threads: ThreadArgs,
+}
+
+/// What to seek and within which limits, for every command that advises.
+#[derive(clap::Args)]
+pub struct SearchArgs {
     /// What to seek
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     goal: Goal,
@@ -55,36 +77,28 @@ pub struct Args {
     /// Advise even if the replay does not match the log, or the job failed for another cause than memory
     #[arg(long)]
     force: bool,
+}
 
-    /// How to write the advised settings
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Dialect,
-
-    /// For many logs: print a row for each as it is ready, and nothing else
-    #[arg(long, value_enum, value_name = "FORM", conflicts_with = "out")]
-    rows: Option<Rows>,
-
-    /// For many logs: where the tables go [default: output/fleet]
-    #[arg(long, short, value_name = "DIR")]
-    out: Option<PathBuf>,
-
-    #[command(flatten)]
-    threads: ThreadArgs,
+impl SearchArgs {
+    pub fn options(&self) -> Result<TuneOptions> {
+        let options = TuneOptions {
+            goal: self.goal,
+            axes: self.vary.iter().map(|axis| axis.parse()).collect::<Result<_>>()?,
+            keep: self.keep.iter().map(|key| key.trim().to_owned()).collect(),
+            max_container: self.max_container,
+            deadline: self.deadline,
+            margin: self.margin.0,
+            nodes: self.nodes.as_deref().map(study::read_nodes).transpose()?.unwrap_or_default(),
+            allow_risks: self.allow_risks,
+            force: self.force,
+        };
+        options.check()?;
+        Ok(options)
+    }
 }
 
 pub fn run(args: &Args, console: Console) -> Result<()> {
-    let options = TuneOptions {
-        goal: args.goal,
-        axes: args.vary.iter().map(|axis| axis.parse()).collect::<Result<_>>()?,
-        keep: args.keep.iter().map(|key| key.trim().to_owned()).collect(),
-        max_container: args.max_container,
-        deadline: args.deadline,
-        margin: args.margin.0,
-        nodes: args.nodes.as_deref().map(study::read_nodes).transpose()?.unwrap_or_default(),
-        allow_risks: args.allow_risks,
-        force: args.force,
-    };
-    options.check()?;
+    let options = args.search.options()?;
     args.threads.run(|| match logs(args)? {
         Some(logs) => fleet(args, &logs, &options, console),
         None => {
@@ -98,26 +112,28 @@ pub fn run(args: &Args, console: Console) -> Result<()> {
 
 /// The logs of a fleet, or `None` for one job. A rolling log is a folder too.
 fn logs(args: &Args) -> Result<Option<Vec<PathBuf>>> {
-    let input = args.input.input.clone().unwrap_or_default();
+    let input = args.input.path().to_owned();
     if input == Path::new("-") {
         let listed = study::listed_logs(&files::read_text(&input)?);
         // An empty partition of a Spark job that pipes paths is no mistake.
         let none = listed.is_empty() && args.rows.is_none();
         return if none { Err(Error::input("standard input lists no logs")) } else { Ok(Some(listed)) };
     }
-    let logs = if input.is_dir() { eventlog::find_logs(&input)? } else { vec![input.clone()] };
+    let as_fleet = args.rows.is_some() || args.out.is_some();
+    Ok(logs_in(&input)?.or(as_fleet.then(|| vec![input])))
+}
+
+/// The logs in a folder, or `None` if `input` is one job.
+pub fn logs_in(input: &Path) -> Result<Option<Vec<PathBuf>>> {
+    let logs = if input.is_dir() { eventlog::find_logs(input)? } else { vec![input.to_owned()] };
     if logs.is_empty() {
         return Err(Error::input(format!("{} holds no event logs", input.display())));
     }
-    Ok((logs != [input] || args.rows.is_some() || args.out.is_some()).then_some(logs))
+    Ok((logs != [input]).then_some(logs))
 }
 
 fn fleet(args: &Args, logs: &[PathBuf], options: &TuneOptions, console: Console) -> Result<()> {
-    if !args.input.set.is_empty() || args.input.variant.is_some() {
-        return Err(Error::input("--set and --variant change one scenario, and cannot be used on many logs"));
-    }
-    let what_if = args.input.what_if()?;
-    what_if.conf.check()?;
+    let what_if = args.input.what_if_for_many()?;
     if let Some(rows) = args.rows {
         Some(rows.header()?).filter(|header| !header.is_empty()).map_or(Ok(()), |header| console::print(&header))?;
         return study::tune_each(logs, &what_if, options, |run| console::print(&rows.row(&run)?));

@@ -36,6 +36,11 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    /// Whether the model cannot see into some stage, so that the job may spill more than it says.
+    pub fn is_partly_unmodelled(&self) -> bool {
+        self.stages.iter().any(|stage| stage.unmodelled)
+    }
+
     /// Whether any replica spills, even in a way that Spark's metrics do not count.
     pub fn spills(&self) -> bool {
         !self.range.memory_bytes_spilled.max.is_zero() || self.stages.iter().any(|stage| stage.spills > 0)

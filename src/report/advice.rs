@@ -114,15 +114,16 @@ pub fn nodes(advice: &Advice) -> Table {
 
 /// How much the data can grow before the advice fails, in a sentence.
 pub fn growth(advice: &Advice) -> Option<String> {
-    let reach = |headroom: Headroom| match headroom.then {
-        Some(flaw) => {
-            format!("up to {}x today's data; beyond that the job {}", number(headroom.holds_to), flaw.phrase())
-        }
-        None => format!("up to {}x today's data, the most that was tried", number(headroom.holds_to)),
-    };
     let headroom = advice.headroom.filter(|headroom| headroom.holds_to >= 1.0)?;
     let subject = if advice.finding == Finding::Change { "The advice holds" } else { "Today's settings hold" };
-    Some(format!("{subject} {}.", reach(headroom)))
+    Some(reach(subject, headroom))
+}
+
+/// A sentence that starts with `subject`, such as "The advice holds", and says how far.
+pub(crate) fn reach(subject: &str, headroom: Headroom) -> String {
+    let beyond = headroom.then.map(|flaw| format!("; beyond that the job {}", flaw.phrase()));
+    let beyond = beyond.unwrap_or_else(|| ", the most that was tried".to_owned());
+    format!("{subject} up to {}x today's data{beyond}.", number(headroom.holds_to))
 }
 
 /// The advice to salt, in a sentence.

@@ -50,6 +50,27 @@ pub fn markup(text: &str) -> String {
     escaped.to_string()
 }
 
+/// One line of text in Markdown, where it makes no markup, link, mention or table cell.
+pub fn markdown(text: &str) -> String {
+    let line = label(text, usize::MAX);
+    let mut escaped = String::new();
+    for (at, c) in line.char_indices() {
+        let (before, after) = (&line[..at], &line[at + c.len_utf8()..]);
+        let opens_block = (after.is_empty() || after.starts_with([' ', c]))
+            && (at == 0 && "-+=".contains(c) || ".)".contains(c) && before.bytes().all(|b| b.is_ascii_digit()));
+        let opens_link = c == ':' && !after.starts_with(' ') || c == '.' && before.to_lowercase().ends_with("www");
+        match c {
+            '<' => escaped.push_str("&lt;"),
+            '&' => escaped.push_str("&amp;"),
+            // GitHub finds mentions and issues after it has undone escapes, so a word joiner goes between.
+            '@' | '#' => escaped.extend(['\\', c, '\u{2060}']),
+            _ if "\\`*_[]>|~$".contains(c) || opens_block || opens_link => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}
+
 /// A name in a CSV cell, which a spreadsheet must not take for a formula.
 pub fn csv_cell(name: &str) -> String {
     let line = label(name, usize::MAX);
@@ -65,6 +86,7 @@ mod tests {
         assert_eq!(terminal("a\u{1b}[2Jb\u{9b}\n"), "a\u{fffd}[2Jb\u{fffd}\n");
         assert_eq!(json("\"\u{9b}\""), "\"\\u009b\"");
         assert_eq!(csv_cell("\t=SUM(A1)"), "'=SUM(A1)");
+        assert_eq!(markdown("1. [a](http://b) <i>|*c*"), r"1\. \[a\](http\://b) &lt;i\>\|\*c\*");
         assert_eq!(label("two\nlines here", 8), "two lin…");
     }
 }

@@ -4,6 +4,7 @@ pub mod advice;
 pub mod chart;
 pub mod compare;
 pub mod dialect;
+pub mod document;
 pub mod escape;
 mod figures;
 pub mod fleet;

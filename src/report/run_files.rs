@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{chart, escape, summary::failures};
-use crate::{Error, Result, forecast::Forecast, outcome::TaskEnd};
+use crate::{Error, Result, outcome::TaskEnd, study::Forecast};
 
 type File = (PathBuf, Vec<u8>);
 

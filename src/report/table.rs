@@ -4,6 +4,9 @@ use comfy_table::{CellAlignment, presets};
 
 use super::escape;
 
+/// What stands in for a figure.
+const NO_FIGURE: [&str; 3] = ["unknown", "not run", "uncounted"];
+
 /// Rows of cells under a header.
 #[derive(Clone, Debug, Default)]
 pub struct Table {
@@ -26,9 +29,17 @@ impl Table {
 
     /// Whether a column holds figures, which align on the right.
     pub fn is_numeric(&self, column: usize) -> bool {
-        let figure =
-            |cell: &String| cell.is_empty() || cell.starts_with(|c: char| c.is_ascii_digit() || "-+".contains(c));
+        let figure = |cell: &String| {
+            cell.is_empty()
+                || cell.starts_with(|c: char| c.is_ascii_digit() || "-+".contains(c)) && !cell.starts_with("--")
+                || NO_FIGURE.contains(&cell.as_str())
+        };
         column > 0 && self.rows.iter().filter_map(|row| row.get(column)).all(figure)
+    }
+
+    /// The same for every column.
+    pub fn numeric_columns(&self) -> Vec<bool> {
+        (0..self.header.len()).map(|column| self.is_numeric(column)).collect()
     }
 
     /// The table as lines of text, without borders.

@@ -73,6 +73,11 @@ impl Axis {
         if !scenario.file.sweep.is_empty() {
             return from_table("", &scenario.file.sweep);
         }
+        Self::fractions(scenario, what_if, 0.1)
+    }
+
+    /// The two fractions of the scenario's memory manager at this step, with today's values among them.
+    pub(super) fn fractions(scenario: &Scenario, what_if: &WhatIf, step: f64) -> Result<Vec<Self>> {
         let subject = Subject::new(scenario, what_if);
         let settings = Settings::resolve(&subject.conf())?;
         let fractions = match settings.legacy {
@@ -81,7 +86,7 @@ impl Axis {
         };
         let with_today = |key: &Key| {
             let today = subject.value_of(key, &settings).filter(|today| today.parse::<f64>().is_ok());
-            let mut axis = Self::new(key.name, &format!("0.1..0.9:0.1,{}", today.unwrap_or_default()))?;
+            let mut axis = Self::new(key.name, &format!("0.1..0.9:{step},{}", today.unwrap_or_default()))?;
             axis.values.sort();
             Ok(axis)
         };

@@ -5,6 +5,8 @@
 mod axis;
 mod compare;
 mod fleet;
+mod forecast;
+mod review;
 mod run;
 mod safety;
 mod subject;
@@ -14,6 +16,8 @@ mod tune;
 pub use axis::{Axis, MOST_POINTS};
 pub use compare::{Comparison, Figures, SettingPair, Side, StagePair, compare};
 pub use fleet::{Fleet, FleetJob, FleetRun, Month, Tuned, Usage, fleet, listed_logs, tune_each};
+pub use forecast::{Detail, Forecast, Replay};
+pub use review::{Review, review};
 pub use run::{CostUnit, Run};
 pub use safety::{Flaw, Goal, MARGIN};
 pub use subject::Values;

@@ -1,5 +1,7 @@
 //! Behaviour tests, in one binary with a file for each topic.
 
+#[cfg(unix)]
+mod browser;
 mod common;
 mod compare;
 mod engine;
@@ -14,6 +16,7 @@ mod logs;
 mod manager;
 mod properties;
 mod recorded;
+mod report;
 mod run_files;
 mod scenarios;
 mod settings;

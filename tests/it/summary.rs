@@ -127,6 +127,13 @@ fn a_replay_that_misses_says_so_beside_the_verdict_and_names_the_stage() {
 }
 
 #[test]
+fn a_real_log_names_its_spilling_stage_by_its_operators() {
+    let log = project_file("tests/data/eventlog/skewed-join.zstd");
+    let text = Sandbox::new().text(&[&log, "--conf", "spark.memory.fraction=0.5"]);
+    assert_says(&text, &["\nobserved ", "\npredicted ", "real spill", "SortMergeJoin", "Replay: spill"]);
+}
+
+#[test]
 fn flags_that_override_the_job_or_do_nothing_are_named_without_their_secrets() {
     let scenario = SORT.replace("[[job]]", "[[job]]\nspark.spark.sql.shuffle.partitions = 20");
     let text = summary(

@@ -11,9 +11,9 @@ use super::{
 };
 use crate::{
     Bytes, Result,
-    forecast::Forecast,
     outcome::{StageOutcome, TaskEnd, TaskRecord},
     report::words::{self, counted, figure, thousands},
+    study::Forecast,
 };
 
 const MOST_ROWS: usize = 10;

@@ -1,7 +1,9 @@
 //! Charts. Each is drawn once, as SVG; the PNG is that SVG rendered.
 
+mod bars;
 mod canvas;
 mod demand;
+mod fleet;
 mod layout;
 mod parts;
 mod spill_by_stage;
@@ -10,6 +12,7 @@ mod timeline;
 
 pub use canvas::Chart;
 pub use demand::demand;
+pub use fleet::{fleet_capacity, fleet_savings};
 pub use layout::layout;
 pub use spill_by_stage::spill_by_stage;
 pub(crate) use sweep::names as sweep_chart_names;

@@ -22,7 +22,7 @@ pub(super) type Failed = DrawingAreaErrorKind<std::io::Error>;
 #[derive(Clone, Copy)]
 pub(super) struct Unit {
     pub name: &'static str,
-    size: f64,
+    pub size: u64,
 }
 
 impl Unit {
@@ -30,19 +30,19 @@ impl Unit {
     pub fn of_bytes(most: Bytes) -> Self {
         let units = [("GiB", Bytes::gib(1)), ("MiB", Bytes::mib(1))];
         let (name, size) = units.into_iter().find(|(_, size)| most >= *size).unwrap_or(("KiB", Bytes::kib(1)));
-        Self { name, size: size.0 as f64 }
+        Self { name, size: size.0 }
     }
 
     /// Minutes, unless `most` is too short to read in them.
     pub fn of_time(most: Time) -> Self {
         let (name, size) =
             if most >= Time::secs(120) { ("minutes", Time::secs(60)) } else { ("seconds", Time::secs(1)) };
-        Self { name, size: size.0 as f64 }
+        Self { name, size: size.0 }
     }
 
     /// Bytes or microseconds in this unit.
     pub fn count(self, amount: u64) -> f64 {
-        amount as f64 / self.size
+        amount as f64 / self.size as f64
     }
 }
 

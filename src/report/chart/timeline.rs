@@ -11,10 +11,10 @@ use super::{
 };
 use crate::{
     Bytes, Result, Time,
-    forecast::Forecast,
     memory::MemoryMode,
     outcome::{FailureKind, Sample, TaskEnd},
     report::words::{self, counted},
+    study::Forecast,
 };
 
 const LEFT: i32 = 84;

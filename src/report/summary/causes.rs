@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
-use super::{Finding, levers};
+use super::{Finding, levers, stages};
 use crate::{
     Bytes,
-    forecast::Forecast,
     memory::{MemoryMode, Regions},
     outcome::{Demand, Estimate, Shortage, SpillRecord, StageOutcome},
     report::words::{self, counted, figure, percent, thousands},
-    settings::keys,
+    settings::{Master, keys},
+    study::Forecast,
 };
 
 /// A task that needs this many times the median's memory is skewed.
@@ -36,8 +36,12 @@ pub(super) fn pool_setting(estimate: &Estimate) -> &'static str {
 
 /// `raise spark.executor.memory or lower spark.executor.cores`.
 pub(super) fn more_for_each_task(estimate: &Estimate) -> String {
-    let fewer = (estimate.layout.slots > 1).then(|| format!(" or lower {}", keys::EXECUTOR_CORES.name));
-    format!("raise {}{}", pool_setting(estimate), fewer.unwrap_or_default())
+    let fewer = match estimate.settings.master {
+        _ if estimate.layout.slots == 1 => String::new(),
+        Master::Local => " or lower the N of local[N]".to_owned(),
+        _ => format!(" or lower {}", keys::EXECUTOR_CORES.name),
+    };
+    format!("raise {}{fewer}", pool_setting(estimate))
 }
 
 /// The refused request in a sentence.
@@ -69,7 +73,7 @@ impl<'a> Spilling<'a> {
     }
 
     fn finding(&self) -> Finding {
-        let name = words::name(&self.stage.name);
+        let name = stages::described(self.forecast, self.index);
         let share = format!("{} of {}", thousands(self.stage.spilling_tasks), counted(self.stage.tasks, "task"));
         if self.typical.asked.is_zero() {
             let detail = format!(
@@ -98,7 +102,10 @@ impl<'a> Spilling<'a> {
             () => format!("the median task needs {median}, too near its cap of {cap} to get it all"),
         };
         let smaller = levers::smaller_tasks(self.forecast, self.index);
-        Some(format!("Shortage: {need}. To cure it, {smaller}, {}.", more_for_each_task(&self.forecast.estimate)))
+        Some(format!(
+            "Shortage: {need}. For smaller tasks, {smaller}; for a larger cap, {}.",
+            more_for_each_task(&self.forecast.estimate)
+        ))
     }
 
     fn skew(&self) -> Option<String> {

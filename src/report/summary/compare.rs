@@ -1,14 +1,14 @@
 //! Runs side by side: the real one, its replay and the what-if; or the baseline and its variants.
 
-use super::failures;
+use super::{failures, stages};
 use crate::{
-    forecast::Forecast,
     outcome::{Estimate, Verdict},
     report::{
         table::Table,
         words::{self, figure, range, thousands},
     },
     scenario::format::ObservedRun,
+    study::Forecast,
 };
 
 const COLUMNS: [&str; 9] =
@@ -66,17 +66,14 @@ fn observed(run: &ObservedRun) -> Row {
 
 fn simulated(name: &str, estimate: &Estimate) -> Row {
     let replicas = &estimate.range;
-    let spill = match estimate.stages.iter().any(|stage| stage.unmodelled) {
-        true if replicas.memory_bytes_spilled.max.is_zero() => "unknown".to_owned(),
-        true => range(replicas.memory_bytes_spilled) + "+",
-        false => range(replicas.memory_bytes_spilled),
-    };
+    let (spill, disk) = (replicas.memory_bytes_spilled, replicas.disk_bytes_spilled);
+    let spill = stages::at_least(range(spill), spill.max, estimate.is_partly_unmodelled());
     [
         name.to_owned(),
         outcome(estimate),
         range(replicas.failed_tasks),
         spill,
-        range(replicas.disk_bytes_spilled),
+        stages::at_least(range(disk), disk.max, estimate.is_partly_unmodelled()),
         range(replicas.cached_memory_bytes),
         range(replicas.evicted_blocks),
         range(replicas.duration),

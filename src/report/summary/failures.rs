@@ -3,10 +3,10 @@
 use super::{Finding, causes, levers};
 use crate::{
     Bytes,
-    forecast::Forecast,
     outcome::{Estimate, Failure, FailureKind, Holder},
     report::words::{self, counted},
     settings::{Master, keys},
+    study::Forecast,
 };
 
 const MOST_HOLDERS: usize = 5;
@@ -123,7 +123,8 @@ fn cure(forecast: &Forecast, failure: &Failure) -> String {
     let estimate = &forecast.estimate;
     match failure.kind {
         FailureKind::UnableToAcquireMemory => {
-            let smaller = failure.stage.map(|stage| levers::smaller_tasks(forecast, stage) + ", ").unwrap_or_default();
+            let smaller =
+                failure.stage.map(|stage| levers::smaller_tasks(forecast, stage) + "; or ").unwrap_or_default();
             let more = causes::more_for_each_task(estimate);
             format!("To cure it, {smaller}{more}. A sort-merge join spills where a hash join fails.")
         }

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::{trust, verdict};
 use crate::{
-    forecast::Forecast,
     outcome::{Estimate, Fidelity, Totals},
     scenario::format::{ObservedRun, Size},
+    study::Forecast,
 };
 
 #[derive(Serialize)]

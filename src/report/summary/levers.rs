@@ -1,12 +1,12 @@
 //! What a stage is made of, as far as advice depends on it.
 
 use crate::{
-    forecast::Forecast,
     scenario::{
         format::Partitions,
         model::{Application, Data, Splits, Step},
     },
     settings::keys,
+    study::Forecast,
 };
 
 /// AQE packs partitions up to a compressed size. A task that needs less than this many times that size would be

@@ -12,7 +12,7 @@ pub(crate) mod verdict;
 pub use json::json;
 
 use super::words;
-use crate::forecast::Forecast;
+use crate::study::Forecast;
 
 const COLUMNS: usize = 110;
 /// What fits on one screen. The files have the rest.
@@ -30,12 +30,7 @@ pub(crate) struct Finding {
 /// One screen, with the verdict first.
 pub fn text(forecast: &Forecast) -> String {
     let estimate = &forecast.estimate;
-    let mut top = vec![format!("{}   {}", words::name(&forecast.scenario.name), verdict::cluster(estimate))];
-    top.push(wrapped("", &verdict::sentence(estimate)));
-    top.extend(verdict::doubts(forecast).iter().map(|doubt| wrapped("", doubt)));
-    top.push(wrapped("", &verdict::layout(estimate)));
-
-    let mut blocks = vec![top.join("\n")];
+    let mut blocks = vec![format!("{}\n{}", headline(forecast), wrapped("", &verdict::layout(estimate)))];
     blocks.extend(compare::with_real_run(forecast).map(|table| table.to_text()));
     blocks.push(stage_table(forecast));
     blocks.extend(findings(forecast));
@@ -45,6 +40,14 @@ pub fn text(forecast: &Forecast) -> String {
     let remarks = facts.chain(trust::replay(forecast)).chain(trust::limits(forecast, MOST_ASSUMPTIONS));
     blocks.push(remarks.map(|remark| wrapped("", &remark)).collect::<Vec<_>>().join("\n"));
     blocks.join("\n\n")
+}
+
+/// The job, the verdict and the doubts about it.
+pub fn headline(forecast: &Forecast) -> String {
+    let estimate = &forecast.estimate;
+    let job = format!("{}   {}", words::name(&forecast.scenario.name), verdict::cluster(estimate));
+    let verdict = [verdict::sentence(estimate)].into_iter().chain(verdict::doubts(forecast));
+    [job].into_iter().chain(verdict.map(|line| wrapped("", &line))).collect::<Vec<_>>().join("\n")
 }
 
 fn stage_table(forecast: &Forecast) -> String {

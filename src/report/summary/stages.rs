@@ -4,9 +4,13 @@ use std::cmp::Reverse;
 
 use crate::{
     Bytes, Time,
-    forecast::Forecast,
     outcome::{Demand, Estimate, StageOutcome},
-    report::{escape, table::Table, words::thousands},
+    report::{
+        escape,
+        table::Table,
+        words::{self, thousands},
+    },
+    study::Forecast,
 };
 
 /// How much room a row has.
@@ -34,13 +38,15 @@ pub(crate) fn most_important(estimate: &Estimate, most: usize) -> Vec<usize> {
 
 /// The stages `shown`, without the columns that are empty for all of them.
 pub(crate) fn table(forecast: &Forecast, shown: &[usize], width: Width) -> Table {
-    let real: Vec<_> = forecast.scenario.stages().map(|stage| stage?.observed.as_ref()?.memory_spill).collect();
+    let real = real_spills(forecast);
+    let work: Vec<_> = forecast.scenario.stages().map(|stage| stage?.description.as_deref()).collect();
     let on_page = |cell: String| if width == Width::Page { cell } else { NOTHING.to_owned() };
     let rows = shown.iter().map(|&index| {
         let stage = &forecast.estimate.stages[index];
         let Demand { median, max } = forecast.recording.demand.get(index).copied().unwrap_or_default();
         [
             ("stage", escape::label(&stage.name, if width == Width::Page { 60 } else { 26 })),
+            ("what it does", on_page(work[index].map_or(NOTHING.to_owned(), |work| escape::label(work, 70)))),
             ("tasks", thousands(stage.tasks)),
             ("failed", count(stage.failed_tasks)),
             ("spilling", count(stage.spilling_tasks)),
@@ -49,7 +55,7 @@ pub(crate) fn table(forecast: &Forecast, shown: &[usize], width: Width) -> Table
             ("peak", size(stage.peak_task_bytes)),
             ("spill", spill(stage)),
             ("on disk", on_page(size(stage.disk_bytes_spilled))),
-            ("real spill", size(real[index].map_or(Bytes::ZERO, |spill| spill.bytes()))),
+            ("real spill", size(real[index].unwrap_or_default())),
             ("evicted", size(stage.evicted_bytes)),
             ("waited", time(stage.wait_time)),
             ("time", time(stage.duration)),
@@ -67,12 +73,33 @@ pub(crate) fn table(forecast: &Forecast, shown: &[usize], width: Width) -> Table
 /// A stage that the model cannot see into, or that never ran, is not known to be free of spills.
 pub(crate) fn spill(stage: &StageOutcome) -> String {
     match stage.memory_bytes_spilled {
-        Bytes::ZERO if stage.unmodelled => "unknown".to_owned(),
+        spill if stage.unmodelled => at_least(spill.to_string(), spill, true),
         Bytes::ZERO if stage.tasks == 0 => "not run".to_owned(),
         Bytes::ZERO if stage.spills > 0 => "uncounted".to_owned(),
-        spill if stage.unmodelled => format!("{spill}+"),
         spill => size(spill),
     }
+}
+
+/// The `text` of a spill, which is only a lower bound if the model is `blind` to some of the work.
+pub(crate) fn at_least(text: String, spill: Bytes, blind: bool) -> String {
+    match (blind, spill) {
+        (false, _) => text,
+        (true, Bytes::ZERO) => "unknown".to_owned(),
+        (true, _) => text + "+",
+    }
+}
+
+/// A stage's name, and its operators or call site if the scenario has them: an imported name says little.
+pub(crate) fn described(forecast: &Forecast, index: usize) -> String {
+    let work = forecast.scenario.stages().nth(index).flatten().and_then(|stage| stage.description.as_deref());
+    let work = work.map_or(String::new(), |work| format!(" [{}]", escape::label(work, 90)));
+    words::name(&forecast.estimate.stages[index].name) + &work
+}
+
+/// What each stage spilled in the real run, if it did.
+pub(crate) fn real_spills(forecast: &Forecast) -> Vec<Option<Bytes>> {
+    let spills = forecast.scenario.stages().map(|stage| Some(stage?.observed.as_ref()?.memory_spill?.bytes()));
+    spills.map(|spill| spill.filter(|spill| !spill.is_zero())).collect()
 }
 
 fn count(count: u64) -> String {

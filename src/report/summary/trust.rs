@@ -3,12 +3,12 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
-    forecast::Forecast,
     report::{
         escape,
         words::{self, counted, list, percent},
     },
     settings::is_modelled,
+    study::Forecast,
 };
 
 /// Stages or operators that one sentence names.
@@ -23,14 +23,14 @@ pub(crate) fn replay(forecast: &Forecast) -> Vec<String> {
     let fidelity = &replay.fidelity;
     let near = |error: f64| if error < 0.005 { "matches".to_owned() } else { format!("is {} off", percent(error)) };
     let outcome = if fidelity.outcome_agrees { "" } else { "memory failures differ from the real run's, " };
-    let blind = fidelity.unmodelled_stages > 0;
-    let spill = if blind { "spill in the modelled stages" } else { "spill" };
     let (spill_error, time_error) = (near(fidelity.spill_error), near(fidelity.duration_error));
-    let mut lines = vec![format!("Replay: {outcome}{spill} {spill_error}, and time {time_error}.")];
+    let mut lines = vec![format!("Replay: {outcome}spill {spill_error}, and time {time_error}.")];
     if !fidelity.missed_stages.is_empty() {
         let stages = fidelity.missed_stages.iter().map(|missed| {
-            let name = words::name(&replay.estimate.stages[missed.stage].name);
-            format!("{name} (spilled {}, replays {})", missed.observed, missed.replayed)
+            let stage = &replay.estimate.stages[missed.stage];
+            let replayed =
+                if stage.unmodelled { "not modelled".to_owned() } else { format!("replays {}", missed.replayed) };
+            format!("{} (spilled {}, {replayed})", words::name(&stage.name), missed.observed)
         });
         lines.push(format!("Not reproduced: {}.", list(stages, MOST_NAMED)));
     }

@@ -3,11 +3,11 @@
 use super::failures;
 use crate::{
     Bytes,
-    forecast::Forecast,
     memory::{MemoryMode, Regions},
     outcome::{Estimate, Extremes, Verdict},
     report::words::{self, counted, figure, percent, range},
     settings::Master,
+    study::Forecast,
 };
 
 /// `Spark 3.5, 40 executors x (4 cores, 16g)`.
@@ -137,6 +137,6 @@ pub(crate) fn cost(forecast: &Forecast) -> String {
     let price = cost.money.map_or(String::new(), |money| format!(" at {} a run", figure(money)));
     parts.extend(cost.nodes.map(|nodes| counted(nodes, &kind) + &price));
     let disk = totals.peak_local_disk_bytes;
-    parts.extend((!disk.is_zero()).then(|| format!("{disk} peak local disk an executor")));
+    parts.extend((!disk.is_zero()).then(|| format!("{disk} peak local disk per executor")));
     format!("Cost: {}", parts.join(", "))
 }

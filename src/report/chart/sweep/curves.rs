@@ -11,7 +11,7 @@ use crate::{
     report::{
         chart::{
             Chart,
-            canvas::{Area, Drawn, GRID, INK, MUTED, NAVY, SKY, font},
+            canvas::{Area, Drawn, GRID, INK, MUTED, NAVY, SKY, Tip, font},
         },
         escape,
         figures::number,
@@ -29,20 +29,30 @@ pub(super) fn draw(sweep: &Sweep, axis: usize, metrics: &[Metric]) -> Result<Cha
     let today = axis.todays_position().filter(|_| fixed_as_today);
     let title = format!("Spill, time and cost against {}: {}", super::short(&axis.key), sweep.name);
     let subtitle = format!("{} Bands span the replicas.", super::subtitle(sweep));
-    Chart::draw("sweep-curves", &title, &subtitle, (960, 135 + PANEL_HEIGHT * metrics.len() as u32), |area| {
-        let (body, below) = area.split_vertically(area.dim_in_pixel().1 - LEGEND_HEIGHT - 24);
-        for (metric, area) in metrics.iter().zip(body.split_evenly((metrics.len(), 1))) {
-            panel(&area, sweep, axis, metric, today)?;
-        }
-        let (name, below) = below.split_vertically(24);
-        let middle = name.dim_in_pixel().0 as i32 / 2 + 30;
-        name.draw_text(&escape::label(&axis.key, 90), &text(15, MUTED, HPos::Center), (middle, 12))?;
-        let marks = today.map(|_| Mark::Today).into_iter().chain(sweep.best.map(|_| Mark::Best));
-        marks::legend(&below, &marks.chain(Mark::flaws(sweep)).collect::<Vec<_>>(), false)
-    })
+    let mut tips = Vec::new();
+    let chart =
+        Chart::draw("sweep-curves", &title, &subtitle, (960, 135 + PANEL_HEIGHT * metrics.len() as u32), |area| {
+            let (body, below) = area.split_vertically(area.dim_in_pixel().1 - LEGEND_HEIGHT - 24);
+            for (metric, area) in metrics.iter().zip(body.split_evenly((metrics.len(), 1))) {
+                panel(&area, sweep, axis, metric, today, &mut tips)?;
+            }
+            let (name, below) = below.split_vertically(24);
+            let middle = name.dim_in_pixel().0 as i32 / 2 + 30;
+            name.draw_text(&escape::label(&axis.key, 90), &text(15, MUTED, HPos::Center), (middle, 12))?;
+            let marks = today.map(|_| Mark::Today).into_iter().chain(sweep.best.map(|_| Mark::Best));
+            marks::legend(&below, &marks.chain(Mark::flaws(sweep)).collect::<Vec<_>>(), false)
+        })?;
+    Ok(chart.with_tips(&tips))
 }
 
-fn panel(area: &Area<'_>, sweep: &Sweep, axis: &Axis, metric: &Metric, today: Option<f64>) -> Drawn {
+fn panel(
+    area: &Area<'_>,
+    sweep: &Sweep,
+    axis: &Axis,
+    metric: &Metric,
+    today: Option<f64>,
+    tips: &mut Vec<Tip>,
+) -> Drawn {
     let spreads: Vec<_> = sweep.points.iter().map(|point| metric.of(point)).collect();
     let todays = sweep.today.as_ref().filter(|run| run.succeeds() && today.is_some()).map(|run| metric.of_run(run));
     let most = spreads.iter().flatten().chain(&todays).map(|[.., most]| *most).fold(0.0, f64::max);
@@ -83,6 +93,10 @@ fn panel(area: &Area<'_>, sweep: &Sweep, axis: &Axis, metric: &Metric, today: Op
     let height = |spread: Option<[f64; 3]>| spread.map_or(top * 0.93, |[_, median, _]| median);
     for (index, point) in sweep.points.iter().enumerate().step_by(count.div_ceil(MOST_DOTS)) {
         Mark::of(point).map_or(Ok(()), |mark| mark.draw(area, pixel(index as f64, height(spreads[index])), 5))?;
+    }
+    for index in (0..count).step_by(count.div_ceil(MOST_DOTS)) {
+        let corners = [pixel(index as f64 - 0.5, top), pixel(index as f64 + 0.5, 0.0)];
+        tips.push(Tip::new(area, corners, super::tip(sweep, index, metric)));
     }
     sweep.best.map_or(Ok(()), |best| Mark::Best.draw(area, pixel(best as f64, height(spreads[best])), 5))?;
     today.map_or(Ok(()), |today| Mark::Today.draw(area, pixel(today, height(todays)), 6))?;

@@ -11,7 +11,7 @@ use crate::{
     report::{
         chart::{
             Chart,
-            canvas::{Area, Drawn, INK, MUTED},
+            canvas::{Area, Drawn, INK, MUTED, Tip},
         },
         escape,
         figures::number,
@@ -20,6 +20,8 @@ use crate::{
 };
 
 const MOST_PANELS: usize = 12;
+/// A finer grid has cells too small to point at.
+const MOST_TIPS: usize = 2_500;
 const COLOUR_BAR_WIDTH: u32 = 90;
 const MARGIN_LEFT: i32 = 78;
 const MARGIN_BELOW: i32 = 52;
@@ -40,17 +42,19 @@ pub(super) fn draw(sweep: &Sweep, x: usize, y: usize, metric: &Metric) -> Result
         subtitle += &format!(" {} of {} panels shown.", panels.len(), all.len());
     }
     let title = format!("{}: {}", metric.title, sweep.name);
-    Chart::draw(&format!("sweep-{}", metric.name), &title, &subtitle, size, |area| {
+    let mut tips = Vec::new();
+    let chart = Chart::draw(&format!("sweep-{}", metric.name), &title, &subtitle, size, |area| {
         let (body, below) = area.split_vertically(area.dim_in_pixel().1 - LEGEND_HEIGHT);
         let (body, bar) = body.split_horizontally(body.dim_in_pixel().0 - COLOUR_BAR_WIDTH);
         for (first, area) in panels.iter().zip(body.split_evenly((rows, columns))) {
-            map.panel(&area, *first, all.len() > 1)?;
+            map.panel(&area, *first, all.len() > 1, &mut tips)?;
         }
         map.colour_bar(&bar)?;
         let today = panels.iter().any(|first| map.today_in(*first).is_some()).then_some(Mark::Today);
         let marks = today.into_iter().chain(sweep.best.map(|_| Mark::Best)).chain(Mark::flaws(sweep));
         marks::legend(&below, &marks.collect::<Vec<_>>(), true)
-    })
+    })?;
+    Ok(chart.with_tips(&tips))
 }
 
 struct HeatMap<'a> {
@@ -115,7 +119,7 @@ impl HeatMap<'_> {
         self.sweep.axes[self.x].todays_position().zip(self.sweep.axes[self.y].todays_position()).filter(|_| here)
     }
 
-    fn panel(&self, area: &Area<'_>, first: usize, titled: bool) -> Drawn {
+    fn panel(&self, area: &Area<'_>, first: usize, titled: bool, tips: &mut Vec<Tip>) -> Drawn {
         let (across, up) = (&self.sweep.axes[self.x], &self.sweep.axes[self.y]);
         let (right, bottom) = (area.dim_in_pixel().0 as i32 - 8, area.dim_in_pixel().1 as i32 - MARGIN_BELOW);
         let top = if titled { 30 } else { 6 };
@@ -130,6 +134,13 @@ impl HeatMap<'_> {
         {
             let index = first + column * self.stride(self.x) + row * self.stride(self.y);
             self.cell(area, &cells, column, row, index)?;
+            if self.sweep.points.len() <= MOST_TIPS {
+                tips.push(Tip::new(
+                    area,
+                    cells.corners(column as f64, row as f64),
+                    super::tip(self.sweep, index, self.metric),
+                ));
+            }
             best = best.or((self.sweep.best == Some(index)).then_some((column as f64, row as f64)));
         }
         for (mark, at) in [(Mark::Best, best), (Mark::Today, self.today_in(first))] {

@@ -53,3 +53,13 @@ fn values(sweep: &Sweep, point: usize) -> String {
 fn short(key: &str) -> &str {
     key.rmatch_indices('.').nth(1).map_or(key, |(at, _)| &key[at + 1..])
 }
+
+/// What hovering over a point shows.
+fn tip(sweep: &Sweep, point: usize, metric: &Metric) -> String {
+    let point = &sweep.points[point];
+    let values = sweep.axes.iter().map(|axis| format!("{} = {}", short(&axis.key), point.conf[&axis.key]));
+    let figure =
+        metric.of(point).map(|[_, median, _]| format!("{}: {}", metric.title, crate::report::figures::number(median)));
+    let flaw = point.flaw.map(|flaw| format!("The job {}", flaw.phrase()));
+    values.chain(figure).chain(flaw).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,77 @@
+//! The charts of a fleet: what the advice saves, and what growth will take.
+
+use plotters::{prelude::*, style::text_anchor::HPos};
+
+use super::{
+    bars::{Bars, Row},
+    canvas::{Chart, GRID, INK, MUTED, NAVY, ORANGE, Tip, font},
+    parts::{Mark, Unit, WIDTH, label, legend},
+};
+use crate::{
+    Result,
+    report::words::{self, counted, figure},
+    study::{FleetJob, Month},
+};
+
+const MOST_JOBS: usize = 12;
+/// Bars have whole lengths, so they count in millionths of a GiB-hour.
+const GIB_HOURS: Unit = Unit { name: "GiB-hours", size: 1_000_000 };
+const SERIES: [(RGBColor, &str); 2] = [(ORANGE, "today's settings"), (NAVY, "with the advice")];
+
+/// Draws what the first of `jobs` take, and would take under the advice.
+pub fn fleet_savings(jobs: &[FleetJob]) -> Result<Chart> {
+    let row = |job: &FleetJob| {
+        let hours = [job.gib_hours, job.gib_hours - job.saved_gib_hours];
+        let (runs, [today, advised]) = (counted(job.runs, "run"), hours.map(figure));
+        let tip = format!("{}, {runs}\ntoday {today} GiB-hours\nadvised {advised} GiB-hours", words::name(&job.job));
+        Row {
+            name: job.job.clone(),
+            bars: hours.map(|hours| ((hours * GIB_HOURS.size as f64) as u64, figure(hours))),
+            mark: None,
+            tip,
+        }
+    };
+    let rows: Vec<_> = jobs.iter().take(MOST_JOBS).map(row).collect();
+    let subtitle = format!("{} of {}, from the greatest saving down", rows.len(), counted(jobs.len(), "job"));
+    let axis = |_| ("Container memory held over all its runs (GiB-hours)".to_owned(), GIB_HOURS);
+    Bars { rows: &rows, series: SERIES, mark: "", axis }.chart("savings", "Savings by job", &subtitle)
+}
+
+/// Draws the memory that the recurring jobs will take in each month.
+pub fn fleet_capacity(months: &[Month]) -> Result<Chart> {
+    let hours = |month: &Month| [month.gib_hours, month.advised_gib_hours];
+    let most = months.iter().flat_map(hours).fold(f64::EPSILON, f64::max) * 1.05;
+    let subtitle = "Projected from how often each job ran and how fast its data grew";
+    let mut tips = Vec::new();
+    let chart = Chart::draw("capacity", "Capacity needed by month", subtitle, (WIDTH, 460), |area| {
+        legend(area, &SERIES.map(|(colour, meaning)| (Mark::Block(colour), meaning)))?;
+        let mut chart = ChartBuilder::on(area)
+            .margin_top(36)
+            .margin_bottom(28)
+            .y_label_area_size(90)
+            .build_cartesian_2d(0.0..months.len() as f64, 0.0..most)?;
+        let mut mesh = chart.configure_mesh();
+        mesh.disable_x_mesh().max_light_lines(0).bold_line_style(GRID).axis_style(MUTED).label_style(font(16, MUTED));
+        mesh.y_label_formatter(&|hours| figure(*hours))
+            .y_desc("GiB-hours a month")
+            .axis_desc_style(font(17, INK))
+            .draw()?;
+        let base = area.get_base_pixel();
+        let at = |x: f64, y: f64| {
+            let (x, y) = chart.backend_coord(&(x, y));
+            (x - base.0, y - base.1)
+        };
+        for (left, month) in (0..).map(f64::from).zip(months) {
+            for ((hours, (colour, _)), from) in hours(month).into_iter().zip(SERIES).zip([0.15, 0.5]) {
+                area.draw(&Rectangle::new([at(left + from, hours), at(left + from + 0.35, 0.0)], colour.filled()))?;
+            }
+            let (name, (x, y)) = (month.month.strftime("%b %Y").to_string(), at(left + 0.5, 0.0));
+            label(area, &name, (x, y + 16), HPos::Center, INK)?;
+            let [today, advised] = hours(month).map(figure);
+            let text = format!("{name}\ntoday's settings {today} GiB-hours\nwith the advice {advised} GiB-hours");
+            tips.push(Tip::new(area, [at(left, most), at(left + 1.0, 0.0)], text));
+        }
+        Ok(())
+    })?;
+    Ok(chart.with_tips(&tips))
+}

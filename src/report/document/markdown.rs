@@ -1,0 +1,80 @@
+//! GitHub's Markdown with PNG files beside it, for wikis and pull requests.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::{Block, Document};
+use crate::{
+    Result, files,
+    report::{
+        chart::Chart,
+        escape::{self, markdown as text},
+        table::Table,
+    },
+};
+
+impl Document {
+    /// The report at `path`, and its charts beside it under names that start like its own.
+    pub fn markdown(&self, path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+        let stem = files::folder_name(&path.file_stem().unwrap_or_default().to_string_lossy());
+        let image = |chart: &Chart| format!("{stem}-{}.png", chart.name);
+        let mut parts = vec![format!("# {}", text(&self.title)), text(&self.subtitle)];
+        for section in &self.sections {
+            parts.push(format!("## {}", section.title));
+            parts.extend(section.blocks.iter().filter_map(|block| written(block, &image)));
+        }
+        let blocks = self.sections.par_iter().flat_map(|section| &section.blocks);
+        let charts = blocks.filter_map(|block| if let Block::Chart(chart) = block { Some(chart) } else { None });
+        let mut files =
+            charts.map(|chart| Ok((path.with_file_name(image(chart)), chart.png()?))).collect::<Result<Vec<_>>>()?;
+        files.push((path.to_owned(), (parts.join("\n\n") + "\n").into_bytes()));
+        Ok(files)
+    }
+}
+
+fn written(block: &Block, image: &dyn Fn(&Chart) -> String) -> Option<String> {
+    Some(match block {
+        Block::Verdict(_, verdict) => format!("**{}**", text(verdict)),
+        Block::Warning(warning) => format!("> {}", text(warning)),
+        Block::Text(paragraph) => text(paragraph),
+        Block::List(items) => list(items),
+        Block::Finding(finding) => format!("**{}**\n\n{}", text(&finding.headline), list(&finding.details)),
+        Block::Figures(figures) => {
+            let mut row = Table::new(figures.iter().map(|(label, _)| label));
+            row.row(figures.iter().map(|(_, figure)| figure));
+            table(&row)
+        }
+        Block::Table(rows) | Block::Plain(rows) => table(rows),
+        Block::Tree(rows) => code(&rows.to_text()),
+        Block::Appendix(caption, detail) => {
+            format!(
+                "<details><summary>{}</summary>\n\n{}\n\n</details>",
+                escape::markup(caption),
+                written(detail, image)?
+            )
+        }
+        Block::Chart(chart) => format!("![{}]({})", text(&chart.title), image(chart)),
+        Block::Code(lines) => code(lines),
+        Block::WhatIf(what_if) => what_if.prints().then(|| table(&what_if.results))?,
+    })
+}
+
+fn list(items: &[String]) -> String {
+    items.iter().map(|item| format!("- {}", text(item))).collect::<Vec<_>>().join("\n")
+}
+
+fn table(table: &Table) -> String {
+    let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
+    let escaped = |row: &Vec<String>| line(row.iter().map(|cell| text(cell)).collect());
+    let rule = table.numeric_columns().into_iter().map(|numeric| if numeric { "--:" } else { "---" }.to_owned());
+    let head = [escaped(&table.header), line(rule.collect())];
+    head.into_iter().chain(table.rows.iter().map(escaped)).collect::<Vec<_>>().join("\n")
+}
+
+/// The fence is longer than any run of backticks within, so that none can close it.
+fn code(lines: &str) -> String {
+    let longest = lines.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{}\n{fence}", escape::terminal(lines.trim_end()))
+}
