@@ -61,8 +61,10 @@ pub const SINGLE_CORE_WARM_UP: f64 = 2.0;
 pub const SPILL_SECONDS_PER_ROW: f64 = 1.0e-7;
 /// The same for each of its uncompressed bytes.
 pub const SPILL_SECONDS_PER_BYTE: f64 = 0.8e-9;
-/// What an entry of a hash map or collection adds, since it is sorted by its whole key. Fitted likewise.
+/// What an entry of a hash map adds, since it is sorted by its whole key. Fitted likewise.
 pub const SPILL_SECONDS_PER_KEY: f64 = 1.5e-7;
+/// What a record of an RDD's collection adds, since it is serialized too. Fitted to the recorded `groupByKey`.
+pub const SPILL_SECONDS_PER_OBJECT: f64 = 1.4e-6;
 /// What a JVM's first spills take on top, as a multiple, while the code that sorts and merges is compiled.
 pub const COLD_SPILL: f64 = 1.0;
 /// The most that this adds to one task. Recorded: 0.3 to 1.3 s.

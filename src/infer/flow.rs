@@ -37,7 +37,7 @@ impl Flow {
     /// Adds an operator that takes the rows as they now are.
     pub fn push(&mut self, operator: Operator) {
         // A guess is always written out, so that it can be fitted.
-        if self.is_guessed && matches!(operator, Operator::Sort(_)) {
+        if self.is_guessed && matches!(operator, Operator::Sort(_) | Operator::ObjectAggregate(_)) {
             self.stated.1 = 0.0;
         }
         self.settle();

@@ -123,7 +123,7 @@ impl Reading<'_, '_> {
             self.divide_exchange(&mut dataset, &exchange.description, partitions);
         } else if let Some((kind, count)) = self.destination().filter(|(kind, _)| *kind != ShuffleKind::Sql) {
             partitions = Some(count);
-            self.divide_rdd(&mut dataset, kind, count);
+            self.divide_rdd(flow, &mut dataset, kind, count);
             self.size_writer(flow, &mut dataset, kind);
         }
         let name = self.draft.add(format!("shuffle-{}", run.label), dataset);
@@ -164,13 +164,20 @@ impl Reading<'_, '_> {
         };
     }
 
-    fn divide_rdd(&self, dataset: &mut Dataset, kind: ShuffleKind, partitions: usize) {
-        let by_default = self.settings.default_parallelism.map_or(self.run.partitions, |count| count as usize);
-        // `sortByKey` and `repartition` never ask the setting.
-        let follows = partitions == by_default
-            && !self.run.is_branch()
-            && !matches!(kind, ShuffleKind::Repartition)
-            && (kind != ShuffleKind::Sort || self.settings.default_parallelism.is_none());
+    fn divide_rdd(&self, flow: &Flow, dataset: &mut Dataset, kind: ShuffleKind, partitions: usize) {
+        let setting = self.settings.default_parallelism;
+        let is_default =
+            partitions == setting.map_or(self.run.partitions, |count| count as usize) && !self.run.is_branch();
+        let input =
+            Some(&flow.inputs[0]).filter(|input| input.is_shuffled).and_then(|input| self.draft.data.get(&input.name));
+        let follows = match kind {
+            ShuffleKind::Repartition => false,
+            // `sortByKey` keeps the count of its input.
+            ShuffleKind::Sort => {
+                is_default && (setting.is_none() || input.is_some_and(|input| input.partitions.is_none()))
+            }
+            _ => is_default,
+        };
         dataset.partitions = (!follows).then_some(Partitions::Fixed(partitions.max(1) as u64));
         dataset.partitioning = (kind == ShuffleKind::Sort).then_some(Partitioning::Range);
         dataset.records = Some(Records::Objects);

@@ -39,6 +39,8 @@ pub struct Facts {
     pub tasks: f64,
     /// The largest peak of a task's operators.
     pub peak: f64,
+    /// The most that a task held at once, from Spark 4 on.
+    pub held: Option<f64>,
     pub peaks: Peaks,
     /// Whether its operators' sizes are guesses, to be fitted to its spill and peak.
     pub is_guessed: bool,
@@ -181,6 +183,8 @@ impl<'r, 'a> Reading<'r, 'a> {
         let run = self.run;
         let spilled = run.total(|task| task.memory_spilled.0) > 0.0;
         self.facts.peak = stats::max(&run.each(|task| task.peak_execution.0));
+        self.facts.held =
+            Some(stats::max(&run.each(|task| task.peak_on_heap.0 + task.peak_off_heap.0))).filter(|held| *held > 0.0);
         if spilled && self.facts.runs_python && self.plan.is_none() {
             self.cannot_model("aggregation in Python");
         }

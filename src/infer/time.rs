@@ -25,8 +25,8 @@ const LONGEST_MEASURED_WARM_UP: f64 = 2.5;
 const PASSING_SHARE: f64 = 0.1;
 /// Fewer tasks than this show no trend, and no more than the usual spread.
 const FEWEST: usize = 8;
-/// Like tasks that run side by side differ by this much in the recordings.
-const LEAST_SPREAD: f64 = 0.03;
+/// Like tasks that run side by side differ by at least this much in the recordings.
+const LEAST_SPREAD: f64 = 0.01;
 const START_QUANTILES: usize = 9;
 
 /// When the application and its JVMs began to work.

@@ -102,7 +102,15 @@ impl Aggregate {
         (self.keys, self.run_keys) = (0.0, self.curve.keys(self.rows - self.run_start).round());
         let counted = if self.counts_runs { freed } else { Bytes::ZERO };
         let Self { row_size, disk_row, .. } = *self;
-        Action::Spill(Spill { freed, counted, rows: keys, row_size, disk_row, by_key: true, reported: true })
+        Action::Spill(Spill {
+            freed,
+            counted,
+            rows: keys,
+            row_size,
+            disk_row,
+            seconds_per_key: crate::fitted::SPILL_SECONDS_PER_KEY,
+            reported: true,
+        })
     }
 
     fn fill(&mut self) -> Action {

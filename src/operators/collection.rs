@@ -80,7 +80,15 @@ impl Collection {
         let freed = std::mem::replace(&mut self.threshold, self.allowance) - self.allowance;
         (self.run_start, self.must_spill) = (row, false);
         self.look_ahead();
-        Spill { freed, counted, rows, row_size, disk_row, by_key: true, reported: true }
+        Spill {
+            freed,
+            counted,
+            rows,
+            row_size,
+            disk_row,
+            seconds_per_key: crate::fitted::SPILL_SECONDS_PER_OBJECT,
+            reported: true,
+        }
     }
 }
 

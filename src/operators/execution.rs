@@ -274,8 +274,8 @@ impl Execution {
     }
 
     fn write(&mut self, index: usize, spill: Spill) -> Pause {
-        let per_key = if spill.by_key { fitted::SPILL_SECONDS_PER_KEY } else { 0.0 };
-        let per_row = fitted::SPILL_SECONDS_PER_ROW + per_key + spill.row_size * fitted::SPILL_SECONDS_PER_BYTE;
+        let per_row =
+            fitted::SPILL_SECONDS_PER_ROW + spill.seconds_per_key + spill.row_size * fitted::SPILL_SECONDS_PER_BYTE;
         let (mut time, written) =
             (Time::from_secs(spill.rows * per_row), Bytes((spill.rows * spill.disk_row).ceil() as u64));
         let is_sink = self.program.phases.get(self.phase).is_some_and(|phase| phase.sink == Some(index as u32));

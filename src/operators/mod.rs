@@ -81,8 +81,8 @@ struct Spill {
     /// Each row's bytes before and after compression.
     row_size: f64,
     disk_row: f64,
-    /// Whether rows are sorted by whole keys first.
-    by_key: bool,
+    /// The seconds that each row takes beyond a sorter's, if it is sorted by its whole key or serialized.
+    seconds_per_key: f64,
     /// Whether Spark reports it at all.
     reported: bool,
 }

@@ -176,7 +176,7 @@ impl Sorter {
             rows,
             row_size: self.spec.row_size,
             disk_row: self.spec.disk_row,
-            by_key: false,
+            seconds_per_key: 0.0,
             reported: true,
         }
     }

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// A replay within this much of the real spill or peak is as near as whole pages allow.
-const NEAR: f64 = 0.1;
+const NEAR: f64 = 0.04;
 /// How far the first guess may be off, down and up.
 const RANGE: (f64, f64) = (0.1, 200.0);
 const LONGEST_STEP: f64 = 8.0;
@@ -61,20 +61,20 @@ impl Search {
 }
 
 /// About how many times larger the rows would have to be.
-fn shortfall(compared: &mut Compared<'_>, layout: &Layout) -> f64 {
+fn shortfall(compared: &Compared<'_>, layout: &Layout) -> f64 {
     let (real, replayed) = (compared.real_spill().0, compared.replayed.memory_bytes_spilled.0 as f64);
-    let (real_peak, peak) = (compared.facts.peak, compared.replayed.peak_task_bytes.0 as f64);
-    let need = match (real > 0.0, replayed > 0.0) {
-        (true, true) => real / replayed,
-        (true, false) => ratio(real / compared.facts.tasks, peak).max(1.5),
-        (false, true) => 0.6,
-        // Logged peaks add up operators and count broadcasts, so they speak only for a sort that is alone.
-        (false, false)
-            if is_one_sort(compared) && (real_peak - peak).abs() > layout.page_size.0 as f64 && real_peak > 0.0 =>
-        {
-            ratio(real_peak, peak)
+    let peak = compared.replayed.peak_task_bytes.0 as f64;
+    // Before Spark 4, logged peaks add up operators and count broadcasts, so they speak only for a sort that is alone.
+    let real_peak =
+        compared.facts.held.or(is_one_sort(compared).then_some(compared.facts.peak)).filter(|real| *real > 0.0);
+    let need = match (real > 0.0, replayed > 0.0, real_peak) {
+        (true, true, _) => real / replayed,
+        (true, false, _) => ratio(real / compared.facts.tasks, peak).max(1.5),
+        (false, true, _) => 0.6,
+        (false, false, Some(real)) if (real - peak).abs() > (1.5 * layout.page_size.0 as f64).max(0.2 * real) => {
+            ratio(real, peak)
         }
-        (false, false) => 1.0,
+        (false, false, _) => 1.0,
     };
     need.clamp(1.0 / LONGEST_STEP, LONGEST_STEP)
 }

@@ -8,7 +8,7 @@ use crate::{
     eventlog::{Metric, PlanNode},
     infer::{
         flow::Flow,
-        keys::key_space,
+        keys::{KeySpace, key_space},
         stage::Reading,
         stats::{self, count, ratio, row_size},
     },
@@ -20,60 +20,92 @@ const FIRST_LEVEL_KEYS: f64 = 65_536.0;
 /// The least that the second-level map holds once it has a page.
 const LEAST_PAGE: f64 = (1 << 20) as f64;
 
+/// The offset and size of one value in a collected list.
+const LIST_ENTRY: f64 = 8.0;
+
+struct Grouping<'t> {
+    keys: Vec<&'t str>,
+    functions: Vec<&'t str>,
+    partial: bool,
+    space: KeySpace,
+    output: Output,
+}
+
+#[derive(Clone, Copy)]
+struct Output {
+    rows: f64,
+    row_size: f64,
+    is_known: bool,
+}
+
 impl Reading<'_, '_> {
     pub(super) fn aggregate(&mut self, node: &PlanNode, child: &PlanNode, flow: &mut Flow) {
         let mut lists = text::lists(&node.description).into_iter();
         let (keys, functions) = (lists.next().unwrap_or_default(), lists.next().unwrap_or_default());
         let kept = self.run.output_rows(node).unwrap_or(if self.run.len() == 0 { flow.rows } else { 0.0 });
-        flow.is_partial = false;
         if role(node) == Role::SortAggregate || keys.is_empty() {
-            flow.rows = kept;
+            (flow.rows, flow.is_partial) = (kept, false);
             return;
         }
-        let is_object = role(node) == Role::ObjectAggregate;
         let partial = is_partial(child, &keys, &functions);
-        let mut space = kept;
-        if partial {
-            let found = self.key_space(node, flow.rows, kept);
-            space = found.keys;
-            // An object aggregate that falls back to sorting holds every row, in whatever order they come.
-            flow.rows = if is_object { flow.rows } else { found.draws };
-        }
-        let (output, is_known) = self.draft.plans.columns.row_size(node);
-        let output = self.written_row_size(node).unwrap_or(output);
-        let (space, input) = (Some(count(space)), flow.row_size);
-        if is_object || !partial {
-            self.measure(child, flow);
-        }
-        if is_object {
-            let collects = functions
-                .iter()
-                .any(|function| ["collect_", "percentile(", "listagg"].iter().any(|name| function.contains(name)));
-            let key_size = self.draft.plans.columns.key_size(&keys);
-            flow.push(Operator::ObjectAggregate(ObjectAggregate {
-                keys: space,
-                partial: Some(partial),
-                key_size: Some(row_size(key_size)),
-                value_size: collects.then(|| row_size((flow.row_size - key_size).max(8.0))),
-                row_size: Some(row_size(output)),
-            }));
-            flow.gives(kept, output);
-        } else {
-            // An entry with no aggregates lacks even the null bits of their row.
-            let entry = if partial { output } else { flow.row_size } - if functions.is_empty() { 8.0 } else { 0.0 };
-            flow.push(Operator::HashAggregate(HashAggregate {
-                keys: space,
-                partial: Some(partial),
-                row_size: (partial || entry != input).then(|| row_size(entry)),
-                first_level: (!self.has_first_level(node, partial)).then_some(false),
-            }));
-            flow.gives(kept, entry);
-            flow.is_guessed |= partial && !is_known && self.written_row_size(node).is_none();
+        let space =
+            if partial { self.key_space(node, flow.rows, kept) } else { KeySpace { keys: kept, draws: flow.rows } };
+        let (derived, is_known) = self.draft.plans.columns.row_size(node);
+        let written = self.written_row_size(node);
+        let output =
+            Output { rows: kept, row_size: written.unwrap_or(derived), is_known: is_known || written.is_some() };
+        let grouping = Grouping { keys, functions, partial, space, output };
+        match role(node) {
+            Role::ObjectAggregate => self.object_aggregate(child, flow, &grouping),
+            _ => self.hash_aggregate(node, child, flow, &grouping),
         }
         flow.is_partial = partial;
     }
 
-    fn key_space(&self, node: &PlanNode, rows: f64, kept: f64) -> crate::infer::keys::KeySpace {
+    fn hash_aggregate(&mut self, node: &PlanNode, child: &PlanNode, flow: &mut Flow, grouping: &Grouping<'_>) {
+        let Grouping { partial, space, output, .. } = *grouping;
+        let input = flow.row_size;
+        if partial {
+            flow.rows = space.draws;
+        } else {
+            self.measure(child, flow);
+        }
+        // An entry with no aggregates lacks even the null bits of their row.
+        let entry = if partial { output.row_size } else { flow.row_size }
+            - if grouping.functions.is_empty() { 8.0 } else { 0.0 };
+        flow.push(Operator::HashAggregate(HashAggregate {
+            keys: Some(count(space.keys)),
+            partial: Some(partial),
+            row_size: (partial || entry != input).then(|| row_size(entry)),
+            first_level: (!self.has_first_level(node, partial)).then_some(false),
+        }));
+        flow.gives(output.rows, entry);
+        flow.is_guessed |= partial && !output.is_known;
+    }
+
+    /// It falls back to sorting all of its input, in whatever order the keys come.
+    fn object_aggregate(&mut self, child: &PlanNode, flow: &mut Flow, grouping: &Grouping<'_>) {
+        let Grouping { partial, space, output, .. } = *grouping;
+        let calls = |names: &[&str]| grouping.functions.iter().any(|call| names.iter().any(|name| call.contains(name)));
+        let key_size = self.draft.plans.columns.key_size(&grouping.keys);
+        self.measure(child, flow);
+        if flow.is_guessed && partial && output.is_known && calls(&["collect_list", "listagg"]) {
+            // A list keeps every value, so the bytes that leave show those that came in.
+            let collected = ratio((output.row_size - key_size) * output.rows, flow.rows);
+            flow.row_size = flow.row_size.max(self.draft.plans.columns.fixed_size(child) + collected - LIST_ENTRY);
+        }
+        let collects = calls(&["collect_", "percentile(", "listagg"]);
+        flow.push(Operator::ObjectAggregate(ObjectAggregate {
+            keys: Some(count(space.keys)),
+            partial: Some(partial),
+            key_size: Some(row_size(key_size)),
+            value_size: collects.then(|| row_size((flow.row_size - key_size).max(8.0))),
+            row_size: Some(row_size(output.row_size)),
+        }));
+        flow.gives(output.rows, output.row_size);
+    }
+
+    fn key_space(&self, node: &PlanNode, rows: f64, kept: f64) -> KeySpace {
         let run = self.run;
         let overall = node.metric_id(Metric::OutputRows).and_then(|id| self.draft.plans.final_keys.get(&id));
         let mut weights = run.each(|task| task.input_records + task.shuffle_read_records);

@@ -142,6 +142,11 @@ impl Columns {
         (self.size_of(&columns), !columns.is_empty() && columns.iter().all(|id| self.known_bytes(*id).is_some()))
     }
 
+    /// The same without its strings and other variable parts.
+    pub fn fixed_size(&mut self, node: &PlanNode) -> f64 {
+        fixed_part(self.of(node).len())
+    }
+
     /// Bytes of a row of these expressions.
     pub fn key_size(&mut self, keys: &[&str]) -> f64 {
         let columns = self.named(keys);

@@ -1,6 +1,7 @@
 //! Charts. Each is drawn once, as SVG; the PNG is that SVG rendered.
 
 mod bars;
+mod accuracy;
 mod canvas;
 mod demand;
 mod fleet;
@@ -10,6 +11,7 @@ mod spill_by_stage;
 mod sweep;
 mod timeline;
 
+pub use accuracy::{Prediction, accuracy};
 pub use canvas::Chart;
 pub use demand::demand;
 pub use fleet::{fleet_capacity, fleet_savings};
