@@ -245,7 +245,9 @@ impl Consumer for Sorter {
             // `SpillableIterator`: the unread rows go to disk, and everything but the current page counts.
             (State::Draining, SorterKind::Sql { .. } | SorterKind::KeyValue) => {
                 let all = self.take_all();
-                let freed = all.freed - self.last_page;
+                // An object aggregate's first sorter, with the few entries of its map, has no current page yet.
+                let is_unread = self.spec.kind == SorterKind::KeyValue && all.counted == self.last_page;
+                let freed = if is_unread { all.freed } else { all.freed - self.last_page };
                 self.state = State::Stripped;
                 Some(Spill { freed, counted: freed, rows: all.rows * (1.0 - position), ..all })
             }

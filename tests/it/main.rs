@@ -9,6 +9,7 @@ mod eventlog;
 mod fleet;
 mod flink;
 mod getting_started;
+mod infer;
 mod inspect;
 mod layout;
 mod log_files;
