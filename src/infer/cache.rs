@@ -113,7 +113,10 @@ impl<'a> Reading<'_, 'a> {
         let missing = ratio(tasks as f64, fresh as f64).max(1.0);
         (known.computed, known.level, known.partitions) = (tasks, level, (rdd.partitions as usize).max(1));
         known.source_bytes.extend(self.run.tasks().map(|task| (task.partition, task.input_bytes.0)));
-        if fresh <= known.sampled && known.sampled > 0 {
+        self.needs.sort_unstable();
+        self.needs.dedup();
+        // A recipe from more blocks is better, unless it reads a shuffle that the first readers did not have.
+        if known.sampled > 0 && (fresh <= known.sampled || self.needs != known.needs) {
             return;
         }
         (known.sampled, known.rows, known.row_size) = (fresh, flow.rows * missing, flow.row_size);
@@ -126,8 +129,7 @@ impl<'a> Reading<'_, 'a> {
             add_once(&mut dataset.assumed, "that it is an input, as its lineage is too long");
         } else {
             known.needs.clone_from(&self.needs);
-            known.needs.sort_unstable();
-            known.needs.dedup();
+
             (dataset.scan, dataset.read, dataset.operators) = flow.into_keys();
         }
         self.draft.data.insert(name(rdd.id), dataset);

@@ -191,12 +191,9 @@ fn believe_executors(conf: &mut Conf, observed: &Observed) {
             if wanted > 1.5 * f64::from(most) {
                 offer(conf, DYNAMIC_MAX, most.max(dynamic.min));
             }
-            // EMR asks for executors before any task waits.
-            let first_job = observed.jobs.iter().find_map(|job| job.start).map(|start| start + dynamic.backlog_timeout);
-            let early =
-                workers(observed).filter(|executor| executor.added.is_some() && executor.added <= first_job).count();
-            if early > dynamic.initial as usize {
-                offer(conf, DYNAMIC_INITIAL, early.min(most as usize));
+            let unasked = unasked_executors(observed, layout.slots).min(most);
+            if unasked > dynamic.initial {
+                offer(conf, DYNAMIC_INITIAL, unasked);
             }
         }
         None => {
@@ -207,6 +204,21 @@ fn believe_executors(conf: &mut Conf, observed: &Observed) {
             conf.remove(TOTAL_CORES.name);
         }
     }
+}
+
+/// How many executors had joined when there were more than all tasks so far could ask for. EMR starts so.
+fn unasked_executors(observed: &Observed, slots: u32) -> u32 {
+    let mut stages = observed.stages.iter().peekable();
+    let (mut tasks, mut unasked) = (0, 0);
+    for (count, executor) in (1..).zip(
+        workers(observed).take_while(|executor| executor.removed.as_ref().is_none_or(|gone| !gone.kind.is_failure())),
+    ) {
+        while let Some(stage) = stages.next_if(|stage| stage.submitted <= executor.added) {
+            tasks += u64::from(stage.task_count);
+        }
+        unasked = if u64::from(count) > tasks.div_ceil(slots.into()) { count } else { unasked };
+    }
+    unasked
 }
 
 /// Finds the collector, or failing that the ratio, by which the heap gives the memory that executors reported.

@@ -1,7 +1,8 @@
 //! From what one run did to what its job demands, whatever the settings.
 //!
 //! `run` takes retries out of each stage. `stage` reads a run's demand from its SQL plan (`sql`) or its RDDs (`rdd`),
-//! `jobs` puts the stages in order, and `fit` replays the result to settle what the log does not state.
+//! `jobs` puts the stages in order, `fold` joins repeats, and `fit` replays the result to settle what the log does not
+//! state.
 
 mod cache;
 mod conf;

@@ -25,6 +25,9 @@ use crate::{
 use columns::Columns;
 use role::{Role, below, inputs, role};
 
+/// How the operators of plug-ins that replace Spark's own begin.
+const OTHER_ENGINES: [&str; 3] = ["Gpu", "Photon", "Comet"];
+
 /// What the plans of all stages together tell.
 pub struct Plans<'a> {
     pub index: PlanIndex<'a>,
@@ -84,31 +87,23 @@ struct Edge<'a> {
 }
 
 impl<'a> Reading<'_, 'a> {
-    /// Names what the model cannot see into. A plan that has any is not read further.
+    /// Names what the model cannot see into.
     pub fn check_plan(&mut self) {
         let nodes = self.plan.as_ref().map(|plan| plan.nodes.clone()).unwrap_or_default();
-        for node in &nodes {
-            self.facts.runs_python |= role::runs_python(node);
-            self.facts.runs_user_code |= role::runs_user_code(node);
-            if role(node) == Role::Unknown {
-                self.cannot_model(node.operator());
+        self.facts.runs_python = nodes.iter().any(|node| role::runs_python(node));
+        self.facts.runs_user_code = nodes.iter().any(|node| role::runs_user_code(node));
+        for node in nodes.iter().filter(|node| role(node) == Role::Unknown) {
+            self.cannot_model(node.operator());
+            // Rows can be followed through a strange step, but not through another engine's scans, joins and shuffles.
+            if inputs(node).count() != 1 || node.operator().contains("Exchange") {
+                self.plan = None;
             }
         }
-        let scopes =
-            self.draft.observed.rdds_of(self.run.stage()).filter_map(|rdd| rdd.scope.as_deref()?.split(' ').next());
-        for scope in scopes.filter(|scope| {
-            nodes.is_empty() && ["Gpu", "Photon", "Comet"].iter().any(|engine| scope.starts_with(engine))
-        }) {
-            self.cannot_model(scope);
-        }
-        // Another engine's exchanges and joins say nothing of Spark's memory; one strange node among Spark's is passed over.
-        let is_foreign = |node: &&std::sync::Arc<PlanNode>| role(node) == Role::Unknown && inputs(node).count() != 1;
-        self.plan_is_read = nodes
-            .iter()
-            .any(|node| is_foreign(&node) || role(node) == Role::Unknown && node.operator().contains("Exchange"));
-        if self.plan_is_read {
-            self.plan = None;
-        }
+        let rdds = self.draft.observed.rdds_of(self.run.stage()).filter(|_| nodes.is_empty());
+        let scopes = rdds.filter_map(|rdd| rdd.scope.as_deref()?.split(' ').next());
+        scopes
+            .filter(|scope| OTHER_ENGINES.iter().any(|name| scope.starts_with(name)))
+            .for_each(|scope| self.cannot_model(scope));
     }
 
     /// The rows of the stage's plan, which ends in `rdd`; nothing if it has none or has been read.

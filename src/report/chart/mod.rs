@@ -1,7 +1,7 @@
 //! Charts. Each is drawn once, as SVG; the PNG is that SVG rendered.
 
-mod bars;
 mod accuracy;
+mod bars;
 mod canvas;
 mod demand;
 mod fleet;
