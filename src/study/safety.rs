@@ -123,13 +123,9 @@ impl Safety {
         // Spills come and go as data grows, so the middle of the margin is tried as well as its end.
         let mut halfway = subject.grown(1.0 + self.margin / 2.0);
         halfway.what_if.seed = halfway.what_if.seed.wrapping_add(1);
-        // Most settings that break do so in any replica, so one is run before all.
-        let mut quick = subject.grown(1.0 + self.margin);
-        quick.what_if.replicas = Some(1);
-        for probe in [quick, subject.grown(1.0 + self.margin), halfway] {
-            let flaw = unless_refused(probe.estimate())?.map_or(Some(Flaw::Refused), |run| self.strain(&run));
-            if flaw.is_some() {
-                return Ok(flaw);
+        for probe in [subject.grown(1.0 + self.margin), halfway] {
+            if let Some(flaw) = self.strain_on(&probe)? {
+                return Ok(Some(flaw));
             }
         }
         let mut smaller = subject.clone();
@@ -137,6 +133,17 @@ impl Safety {
         smaller.what_if.conf.set(run.settings.process.keys().memory.name, heap.spark_spelling(), Origin::Search);
         // Spark's least heap is a known bound and no cliff.
         Ok(unless_refused(smaller.estimate())?.ok().and_then(|run| self.breach(&run)))
+    }
+
+    /// A cheap part of the stress test: most settings that break on more data do so in the first replica.
+    pub fn flaw_at_a_glance(&self, subject: &Subject) -> Result<Option<Flaw>> {
+        let mut probe = subject.grown(1.0 + self.margin);
+        probe.what_if.replicas = Some(1);
+        self.strain_on(&probe)
+    }
+
+    fn strain_on(&self, probe: &Subject) -> Result<Option<Flaw>> {
+        Ok(unless_refused(probe.estimate())?.map_or(Some(Flaw::Refused), |run| self.strain(&run)))
     }
 
     fn is_new(&self, risk: &Risk) -> bool {

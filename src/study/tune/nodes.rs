@@ -139,7 +139,7 @@ fn best_on(task: &Task<'_>, node: &Node) -> Result<Option<(Rank, Packing, Found)
 
 fn packings(task: &Task<'_>, node: &Node) -> Vec<Packing> {
     let (settings, node_cores) = (&task.today.settings, node.cores.0.min(4096) as u32);
-    let widths = if task.options.keeps(keys::EXECUTOR_CORES) { vec![] } else { vec![2, 4, 5, node_cores.min(8)] };
+    let widths = if task.options.keeps(keys::EXECUTOR_CORES) { vec![] } else { vec![node_cores.min(4), 5] };
     let mut packings = Vec::new();
     for cores in [settings.executor_cores].into_iter().chain(widths) {
         // A job that is short of memory may do best to leave half of the cores idle.
@@ -169,14 +169,14 @@ fn pack(task: &Task<'_>, node: &Node, cores: u32, count: u32) -> Option<Packing>
         .find(|packing| packing.per_node >= count)
 }
 
-/// Its spine is the count of nodes, from an eighth of today's cores to eight times as many.
+/// Its spine is the count of nodes, from a fifth of today's cores to five times as many.
 fn space(task: &Task<'_>, Packing { cores, heap, per_node }: Packing) -> Space {
     let (settings, (key, count)) = (&task.today.settings, executors(task));
     let spine = if task.options.keeps(key) {
         Knob::spine(vec![count.into()], count.into(), |_| resized(task, cores, count))
     } else {
         let today = f64::from(settings.executor_cores) * f64::from(count) / f64::from(cores * per_node);
-        let nodes = (-12..=12).map(|step| (today * libm::exp2(f64::from(step) / 4.0)).round().max(1.0) as u64);
+        let nodes = (-9..=9).map(|step| (today * libm::exp2(f64::from(step) / 4.0)).round().max(1.0) as u64);
         Knob::spine(nodes.collect(), today as u64, |nodes| {
             resized(task, cores, (nodes as u32).saturating_mul(per_node))
         })

@@ -27,13 +27,21 @@ pub(super) fn find(task: &Task<'_>, advice: &Advice) -> Result<Option<Salt>> {
         task.subject
             .with(&Values::from_iter(datasets.iter().map(|name| (format!("data.{name}.skew.salt"), ways.to_string()))))
     };
-    let Ok(finest) = unless_refused(salted(MOST_WAYS))? else { return Ok(None) };
-    let finest = Task::new(finest, task.options, task.progress)?;
-    let found = finest.search()?;
-    if found.flaw.is_some() {
-        return Ok(None);
+    // Settings that are fitted to the finest salt leave no room for a coarser one, so a modest one goes first.
+    let widest = task.today.stages.iter().filter(|stage| stage.hot_key_share > 0.0).map(|stage| stage.tasks).max();
+    let modest = ((hot_key_share * widest.unwrap_or(1) as f64 * 4.0) as u32).clamp(8, MOST_WAYS).next_power_of_two();
+    let mut cure = None;
+    for most in BTreeSet::from([modest, MOST_WAYS]) {
+        let Ok(subject) = unless_refused(salted(most))? else { return Ok(None) };
+        let finest = Task::new(subject, task.options, task.progress)?;
+        let found = finest.search()?;
+        if found.flaw.is_none() {
+            cure = Some((finest, found, most));
+            break;
+        }
     }
-    for ways in (1..=MOST_WAYS.ilog2()).map(|power| 1 << power) {
+    let Some((finest, found, most)) = cure else { return Ok(None) };
+    for ways in (1..=most.ilog2()).map(|power| 1 << power) {
         let subject = salted(ways)?.with(&found.conf)?;
         let run = subject.estimate()?;
         if finest.safety.flaw(&run).is_none() && finest.safety.flaw_under_stress(&subject, &run)?.is_none() {

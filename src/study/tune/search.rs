@@ -1,6 +1,6 @@
 //! The search. Spills are stepped, and more memory can spill more, so nothing here bisects. The spine is scanned
-//! whole from several starts; then each level of each other knob is tried together with a walk along the spine,
-//! since a smaller task pays only once the heap follows it down.
+//! from end to end at two starts; then each other knob is turned together with a walk along the spine, since a
+//! smaller task pays only once the heap follows it down. Turns and walks go on past steps that gain nothing.
 
 use std::{cmp::Ordering, collections::HashMap, sync::Mutex};
 
@@ -8,10 +8,10 @@ use rayon::prelude::*;
 
 use super::{
     Task, allocated,
-    space::{Position, Space},
+    space::{Knob, Position, Space, amount},
 };
 use crate::{
-    Bytes, Result,
+    Result,
     outcome::Estimate,
     settings::Key,
     study::{
@@ -23,10 +23,14 @@ use crate::{
 
 /// A walk ends after this many steps in a row that gain nothing.
 const PATIENCE: usize = 3;
+/// The same for the turn of a knob, where each step is a walk.
+const TURN_PATIENCE: usize = 2;
+/// A start that costs this many times the best so far is not followed up.
+const NEAR: f64 = 1.6;
 /// Each round moves one knob.
-const MOST_ROUNDS: usize = 8;
+const MOST_ROUNDS: usize = 6;
 /// Fixed, since which settings get the stress test must not depend on the count of threads.
-const STRESSED_AT_ONCE: usize = 4;
+const STRESSED_AT_ONCE: usize = 2;
 /// What a changed setting must save, where the goal is a cure or a saving. On a grid or among nodes it only breaks ties.
 const CURE_TOLL: f64 = 1.08;
 const SAVING_TOLL: f64 = 1.03;
@@ -95,25 +99,31 @@ impl<'a> Search<'a> {
         Self { task, base, space, known: Mutex::default() }
     }
 
-    /// The best on the whole spine with the other knobs as they are today, and the best with the smallest tasks.
+    /// The best along the spine with the other knobs as they are today, and the best with smaller tasks.
     pub fn starts(&self) -> Result<[Candidate; 2]> {
-        let today: Position = self.space.knobs.iter().map(|knob| knob.today).collect();
-        let roomiest: Position = self.space.knobs.iter().map(|knob| knob.roomiest).collect();
+        let levels = |pick: fn(&Knob) -> usize| self.space.knobs.iter().map(pick).collect::<Position>();
+        let (today, sizing) = (levels(|knob| knob.today), self.space.sizing);
         // One knob alone may show no gain: AQE packs more partitions together again, unless its size falls too.
-        let finest = [&roomiest[..self.space.sizing], &today[self.space.sizing..]].concat();
-        let (plain, fine) = (self.scan(&today)?, self.scan(&finest)?);
+        let finer = [&levels(Knob::roomier)[..sizing], &today[sizing..]].concat();
+        let (plain, fine) = (self.scan(&today)?, self.scan(&finer)?);
         let stuck = plain.rank.flaw().is_some() && fine.rank.flaw().is_some();
-        Ok([plain, if stuck { best([fine, self.scan(&roomiest)?]) } else { fine }])
+        Ok([plain, if stuck { best([fine, self.scan(&levels(|knob| knob.roomiest))?]) } else { fine }])
     }
 
     fn scan(&self, at: &Position) -> Result<Candidate> {
-        let along = (0..self.space.knobs[0].levels.len()).map(|level| moved(at, 0, level));
+        let spine = &self.space.knobs[0];
+        let levels = (0..spine.levels.len()).filter(|level| level.abs_diff(spine.today) % PATIENCE == 0);
+        let along = levels.chain([0, spine.roomiest]).map(|level| moved(at, 0, level));
         self.best_of(along.collect(), Candidate { at: Some(at.clone()), rank: Rank::WORST })
     }
 
-    /// The better end of a descent from each start.
-    pub fn descend(&self, [plain, fine]: [Candidate; 2]) -> Result<Candidate> {
-        Ok(best([self.descend_from(plain)?, self.descend_from(fine)?]))
+    /// The end of a descent from the better start, and from the other if that is not far behind.
+    pub fn descend(&self, starts: [Candidate; 2]) -> Result<Candidate> {
+        let [first, second] =
+            if starts[1].rank < starts[0].rank { [1, 0] } else { [0, 1] }.map(|at| starts[at].clone());
+        let end = self.descend_from(first)?;
+        let is_near = end.rank.flaw().is_none() && second.rank < Rank { figure: end.rank.figure * NEAR, ..end.rank };
+        Ok(if is_near { best([end, self.descend_from(second)?]) } else { end })
     }
 
     /// Today's settings as they stand.
@@ -125,10 +135,10 @@ impl<'a> Search<'a> {
     fn descend_from(&self, mut best: Candidate) -> Result<Candidate> {
         for _ in 0..MOST_ROUNDS {
             let Some(at) = best.at.clone() else { break };
-            let knobs = self.space.knobs.iter().enumerate();
-            let moves = knobs.skip(1).flat_map(|(knob, it)| (0..it.levels.len()).map(move |level| (knob, level)));
-            let moves: Vec<_> = moves.filter(|(knob, level)| at[*knob] != *level).chain([(0, at[0])]).collect();
-            let walks: Vec<_> = moves.par_iter().map(|(knob, level)| self.walk(&at, *knob, *level)).collect();
+            let knobs = self.space.knobs.iter().enumerate().skip(1);
+            let ways = knobs.flat_map(|(knob, it)| it.ways(at[knob]).into_iter().map(move |way| (knob, way)));
+            let ways: Vec<_> = [(0, vec![at[0]])].into_iter().chain(ways).collect();
+            let walks: Vec<_> = ways.par_iter().map(|(knob, way)| self.turn(&at, *knob, way)).collect();
             best = self.best_of(walks.into_iter().collect::<Result<Vec<_>>>()?.concat(), best)?;
             if best.at.as_ref() == Some(&at) {
                 break;
@@ -168,7 +178,10 @@ impl<'a> Search<'a> {
         ranked.sort_by(|a, b| a.0.order(&b.0));
         for batch in ranked.chunks(STRESSED_AT_ONCE) {
             let hopeful = batch.par_iter().filter(|(screened, _)| *screened < best.rank);
-            let stressed: Vec<_> = hopeful.map(|(_, at)| self.rank(at, true).map(|rank| (rank, at))).collect();
+            let tested = |(screened, at): &(Rank, Position)| {
+                screened.flaw().map_or_else(|| self.rank(at, true), |_| Ok(*screened))
+            };
+            let stressed: Vec<_> = hopeful.map(|it| tested(it).map(|rank| (rank, &it.1))).collect();
             for result in stressed {
                 let (rank, at) = result?;
                 if rank < best.rank {
@@ -179,29 +192,51 @@ impl<'a> Search<'a> {
         Ok(best)
     }
 
-    /// Turns a knob, and walks the spine both ways from where that should leave it. Gives the positions it passed.
-    fn walk(&self, from: &Position, knob: usize, level: usize) -> Result<Vec<Position>> {
+    /// Walks at each level of a way in turn, for as long as that gains. Gives the positions it passed.
+    fn turn(&self, from: &Position, knob: usize, way: &[usize]) -> Result<Vec<Position>> {
+        let (mut passed, mut record, mut idle) = (Vec::new(), self.rank(from, false)?, 0);
+        for level in way {
+            let (walked, rank) = self.walk(from, knob, *level)?;
+            passed.extend(walked);
+            (record, idle) = if rank < record { (rank, 0) } else { (record, idle + 1) };
+            if idle == TURN_PATIENCE {
+                break;
+            }
+        }
+        Ok(passed)
+    }
+
+    /// Turns a knob, and walks the spine both ways from where that should leave it. Gives the positions it passed,
+    /// and the best rank among them.
+    fn walk(&self, from: &Position, knob: usize, level: usize) -> Result<(Vec<Position>, Rank)> {
         let (spine, levels) = (&self.space.knobs[0], &self.space.knobs[knob].levels);
         let start = spine.nearest(spine.levels[from[0]].weight * levels[level].weight / levels[from[knob]].weight);
-        let turned = moved(from, knob, level);
+        let (turned, mut passed, mut least) = (moved(from, knob, level), Vec::new(), Rank::WORST);
+        let mut step = |level| {
+            let at = moved(&turned, 0, level);
+            let rank = self.rank(&at, false)?;
+            passed.push(at);
+            least = if rank < least { rank } else { least };
+            Ok::<_, crate::Error>(rank)
+        };
+        let first = step(start)?;
         // Today's level pays no toll, so it can win from further away.
-        let mut passed = vec![moved(&turned, 0, start), moved(&turned, 0, spine.today)];
-        let first = self.rank(&passed[0], false)?;
+        if start.abs_diff(spine.today) <= 2 * PATIENCE {
+            step(spine.today)?;
+        }
         for way in [(0..start).rev().collect::<Vec<_>>(), (start + 1..spine.levels.len()).collect()] {
             let (mut record, mut idle) = (first, 0);
             for level in way {
-                let at = moved(&turned, 0, level);
-                let rank = self.rank(&at, false)?;
-                passed.push(at);
-                // More room than a sound run needs only costs more.
-                let past_need = level > start && rank.flaw().is_none() && rank >= record;
+                let rank = step(level)?;
+                // More room than a sound run needs only costs more, and less does not mend a failure.
+                let is_futile = if level > start { rank.flaw().is_none() } else { rank.flaw() > Some(Flaw::Spills) };
                 (record, idle) = if rank < record { (rank, 0) } else { (record, idle + 1) };
-                if idle == PATIENCE || past_need {
+                if idle == PATIENCE || is_futile && idle > 0 {
                     break;
                 }
             }
         }
-        Ok(passed)
+        Ok((passed, least))
     }
 
     fn rank(&self, at: &Position, stressed: bool) -> Result<Rank> {
@@ -218,8 +253,14 @@ impl<'a> Search<'a> {
     fn judge(&self, conf: &Values, stressed: bool) -> Result<Rank> {
         let (mut subject, safety) = (self.base.with(conf)?, &self.task.safety);
         // The limit is checked on the layout alone, which costs nothing.
-        if unless_refused(subject.layout())?.is_ok_and(|layout| allocated(&layout) > self.task.max_container()) {
+        let layout = unless_refused(subject.layout())?.ok();
+        let Some(layout) = layout.filter(|layout| allocated(layout) <= self.task.max_container()) else {
             return Ok(Rank::WORST);
+        };
+        // The one with the most room is the likeliest to be mended.
+        let fragile = |flaw| Rank { standing: Standing::Fragile(flaw), figure: -(layout.container.0 as f64) };
+        if stressed && let Some(flaw) = safety.flaw_at_a_glance(&subject)? {
+            return Ok(fragile(flaw));
         }
         // One replica is enough to screen by. A user's grid gets the figures that a sweep of it would show.
         if !stressed && self.task.options.axes.is_empty() {
@@ -230,8 +271,7 @@ impl<'a> Search<'a> {
             return Ok(Rank { standing: Standing::Flawed(flaw), figure: miss(flaw, &run) });
         }
         Ok(match if stressed { safety.flaw_under_stress(&subject, &run)? } else { None } {
-            // The one with the most room is the likeliest to be mended.
-            Some(flaw) => Rank { standing: Standing::Fragile(flaw), figure: -(run.layout.container.0 as f64) },
+            Some(flaw) => fragile(flaw),
             None => Rank { standing: Standing::Safe, figure: Run::from(&run).cost() * self.toll(conf) },
         })
     }
@@ -245,14 +285,11 @@ impl<'a> Search<'a> {
             Goal::Cost => SAVING_TOLL,
             Goal::NoSpill | Goal::NoFailure => CURE_TOLL,
         };
-        let number = |text: &str| {
-            text.parse().ok().or_else(|| Some(text.parse::<Bytes>().ok()?.0 as f64)).filter(|it: &f64| *it > 0.0)
-        };
         let reach = |(name, value): (&String, &String)| {
             // A smaller heap is the saving itself.
             let is_saving = |key: &Key| options.goal == Goal::Cost && key == settings.process.keys().memory;
             let key = Key::named(name).filter(|key| !is_saving(key))?;
-            Some(libm::log(number(value)? / number(&self.task.subject.value_of(key, settings)?)?).abs())
+            Some(libm::log(amount(value)? / amount(&self.task.subject.value_of(key, settings)?)?).abs())
         };
         libm::pow(each, conf.len() as f64 + conf.iter().filter_map(reach).sum::<f64>() / 2.0)
     }

@@ -38,6 +38,8 @@ pub(super) struct Knob {
     pub today: usize,
     /// The level that leaves each task the most room.
     pub roomiest: usize,
+    /// Whether the levels are rising values of one setting.
+    is_ordered: bool,
 }
 
 #[derive(Clone)]
@@ -58,7 +60,7 @@ impl Knob {
     fn of(others: impl IntoIterator<Item = Level>, last_is_roomiest: bool) -> Self {
         let others = others.into_iter().filter(|level| !level.changes.is_empty());
         let levels: Vec<_> = [Level::new([], 1.0)].into_iter().chain(others).collect();
-        Self { today: 0, roomiest: if last_is_roomiest { levels.len() - 1 } else { 0 }, levels }
+        Self { today: 0, roomiest: if last_is_roomiest { levels.len() - 1 } else { 0 }, levels, is_ordered: false }
     }
 
     /// Rising amounts, each with its changes.
@@ -66,9 +68,43 @@ impl Knob {
         amounts.sort_unstable();
         amounts.dedup();
         let levels: Vec<_> = amounts.iter().map(|amount| Level::new(changes(*amount), *amount as f64)).collect();
-        let mut spine = Self { today: 0, roomiest: levels.len() - 1, levels };
+        let mut spine = Self { today: 0, roomiest: levels.len() - 1, levels, is_ordered: true };
         spine.today = spine.nearest(today as f64);
         spine
+    }
+
+    /// Puts the levels in rising order, if all are values of one setting.
+    fn ordered(mut self, task: &Task<'_>) -> Option<Self> {
+        let name = self.levels.last()?.changes.keys().next()?.clone();
+        let today = task.subject.value_of(Key::named(&name)?, &task.today.settings);
+        let value = |level: &Level| match level.changes.get(&name) {
+            Some(value) if level.changes.len() == 1 => amount(value),
+            None if level.changes.is_empty() => amount(today.as_deref()?),
+            _ => None,
+        };
+        if self.levels.iter().all(|level| value(level).is_some()) {
+            let roomiest = self.levels[self.roomiest].changes.clone();
+            self.levels.sort_by(|a, b| value(a).partial_cmp(&value(b)).unwrap_or(std::cmp::Ordering::Equal));
+            self.today = self.levels.iter().position(|level| level.changes.is_empty())?;
+            self.roomiest = self.levels.iter().position(|level| level.changes == roomiest)?;
+            self.is_ordered = true;
+        }
+        Some(self)
+    }
+
+    /// The ways to turn it from a level, each a list of levels in the order in which to try them.
+    pub fn ways(&self, from: usize) -> Vec<Vec<usize>> {
+        let (below, above) = ((0..from).rev(), from + 1..self.levels.len());
+        if self.is_ordered {
+            vec![below.collect(), above.collect(), vec![self.today]]
+        } else {
+            below.chain(above).map(|level| vec![level]).collect()
+        }
+    }
+
+    /// A level well on the way to the roomiest. The far end of a partition count is slow to simulate.
+    pub fn roomier(&self) -> usize {
+        if self.is_ordered { self.roomiest.clamp(self.today.saturating_sub(3), self.today + 5) } else { self.roomiest }
     }
 
     pub fn nearest(&self, amount: f64) -> usize {
@@ -92,7 +128,12 @@ impl Space {
                 switch_off_heap(&mut changes);
                 Level { changes, weight: 1.0 }
             };
-            Knob { levels: axis.values.iter().enumerate().map(level).collect(), today: 0, roomiest: 0 }
+            Knob {
+                levels: axis.values.iter().enumerate().map(level).collect(),
+                today: 0,
+                roomiest: 0,
+                is_ordered: false,
+            }
         });
         Self { knobs: knobs.collect(), sizing: 0, fixed: Values::new() }
     }
@@ -120,7 +161,7 @@ impl Space {
         for knob in knobs {
             let roomy = knob.roomiest > 0;
             let knob = Knob::of(knob.levels.into_iter().filter(|level| level.changes.keys().all(allowed)), roomy);
-            self.knobs.extend((knob.levels.len() > 1).then_some(knob));
+            self.knobs.extend((knob.levels.len() > 1).then_some(knob).and_then(|knob| knob.ordered(task)));
         }
     }
 
@@ -138,6 +179,11 @@ pub(super) fn changed<T: PartialEq>(
     spell: fn(T) -> String,
 ) -> Option<(&'static str, String)> {
     (to != today).then(|| (key.name, spell(to)))
+}
+
+/// A count, fraction or size above zero, as a number.
+pub(super) fn amount(text: &str) -> Option<f64> {
+    text.parse().ok().or_else(|| Some(text.parse::<Bytes>().ok()?.0 as f64)).filter(|amount| *amount > 0.0)
 }
 
 pub(super) fn whole(count: u32) -> String {
@@ -340,7 +386,7 @@ fn parallelism(settings: &Settings) -> u32 {
 
 fn counts(task: &Task<'_>, key: &'static Key, today: u32) -> Knob {
     let today = task.subject.set_by_job(key).and_then(|text| text.trim().parse().ok()).unwrap_or(today);
-    let factors = [0.25, 0.5, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 16.0, 32.0, 64.0];
+    let factors = [0.25, 0.5, 1.5, 2.0, 3.0, 4.0, 8.0, 16.0, 32.0, 64.0];
     let mut counts =
         factors.map(|factor| ((f64::from(today) * factor).ceil() as u32).min(MOST_PARTITIONS.max(today))).to_vec();
     counts.dedup();
