@@ -115,7 +115,7 @@ pub fn stages(comparison: &Comparison) -> Table {
             let [a, b] = [pair.a, pair.b].map(|side| side.map_or_else(|| "-".to_owned(), |side| shown(value(&side))));
             if a == b { a } else { format!("{a} -> {b}") }
         });
-        table.row([escape::label(&pair.name, 36)].into_iter().chain(cells));
+        table.row([escape::label(&pair.name, 44)].into_iter().chain(cells));
     }
     table
 }

@@ -8,7 +8,7 @@ use super::Values;
 use crate::{
     Bytes, Result, Time,
     engine::{self, WhatIf},
-    eventlog::{self, Observed},
+    eventlog::{self, Observed, PlanIndex},
     outcome::{StageOutcome, Verdict},
     scenario::Scenario,
     settings::{Conf, Key, keys},
@@ -103,7 +103,7 @@ pub struct StagePair {
 impl Side {
     /// What really happened in a log.
     pub fn observed(label: &str, log: &Observed) -> Self {
-        let totals = log.totals();
+        let (totals, plans) = (log.totals(), PlanIndex::new(log));
         let conf = Conf::from_iter(
             log.properties
                 .clone()
@@ -130,7 +130,7 @@ impl Side {
                 .stages
                 .iter()
                 .filter(|stage| !stage.tasks.is_empty())
-                .map(|stage| real_stage(log, stage))
+                .map(|stage| real_stage(log, &plans, stage))
                 .collect(),
         }
     }
@@ -170,7 +170,7 @@ fn shown(conf: &Conf) -> Values {
     conf.shown().map(|(key, value)| (Key::named(key).map_or(key, |key| key.name).to_owned(), value)).collect()
 }
 
-fn real_stage(log: &Observed, stage: &eventlog::Stage) -> Stage {
+fn real_stage(log: &Observed, plans: &PlanIndex<'_>, stage: &eventlog::Stage) -> Stage {
     let mut figures = Figures::default();
     for task in stage.tasks.iter() {
         figures.tasks += 1;
@@ -184,12 +184,12 @@ fn real_stage(log: &Observed, stage: &eventlog::Stage) -> Stage {
     figures.duration =
         stage.completed.zip(stage.submitted).map_or(Time::ZERO, |(end, start)| end.saturating_sub(start));
     let scopes: BTreeSet<&str> = log.rdds_of(stage).filter_map(|rdd| rdd.scope.as_deref()).map(str::trim).collect();
-    let operators: BTreeSet<_> = scopes.iter().map(|scope| scope.split(" (").next().unwrap_or(scope)).collect();
+    let operators = plans.operators(stage).join(", ");
     let attempt = if stage.attempt > 0 { format!(".{}", stage.attempt) } else { String::new() };
     Stage {
-        label: format!("{}{attempt} {}", stage.id, stage.name),
+        label: format!("{}{attempt} {}", stage.id, if operators.is_empty() { &stage.name } else { &operators }),
         // A generated pipeline's number is its place in the plan, so it tells like stages of one query apart.
-        likeness: [format!("{} {scopes:?}", stage.name), format!("{operators:?}"), stage.name.clone()],
+        likeness: [format!("{} {operators} {scopes:?}", stage.name), operators, stage.name.clone()],
         figures,
     }
 }

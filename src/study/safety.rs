@@ -76,6 +76,8 @@ pub(super) struct Safety {
     todays_risks: Vec<Risk>,
     /// Today's fraction, and the heap that it leaves unmanaged.
     todays_split: Option<(f64, Bytes)>,
+    /// The least heap that Spark's pools left in a real run that came to no harm, and the tasks that shared it.
+    proven_room: Option<(Bytes, u32)>,
     has_heap_evidence: bool,
     /// The scenario takes executors away, so tasks fail under any settings.
     loses_executors: bool,
@@ -90,6 +92,7 @@ impl Safety {
             allow_risks: false,
             todays_risks: today.map(|today| today.risks.clone()).unwrap_or_default(),
             todays_split: today.map(|today| (today.settings.memory_fraction, unmanaged(today))),
+            proven_room: today.and_then(|today| proven_room(subject, today)),
             has_heap_evidence: scenario.stages().flatten().any(|stage| stage.evidence.is_some()),
             loses_executors: !scenario.file.cluster.losses.is_empty(),
         }
@@ -162,8 +165,25 @@ impl Safety {
         let usable = run.layout.max_memory.saturating_sub(run.settings.reserved_memory);
         let leaves = |fraction| run.layout.max_memory - usable.times(fraction);
         let as_today = self.todays_split.map_or(Bytes::MAX, |(fraction, unmanaged)| leaves(fraction).max(unmanaged));
-        leaves(fraction).min(as_today)
+        let proven = self.proven_room.map_or(Bytes::MAX, |(room, slots)| {
+            room.times((f64::from(run.layout.slots) / f64::from(slots)).max(1.0)).max(leaves(HIGHEST_FRACTION))
+        });
+        leaves(fraction).min(as_today).min(proven)
     }
+}
+
+fn proven_room(subject: &Subject, today: &Estimate) -> Option<(Bytes, u32)> {
+    let real = subject.scenario.file.observed.as_ref()?;
+    let is_replay = subject.what_if.conf.is_empty()
+        && subject.what_if.scale.all == 1.0
+        && subject.what_if.scale.datasets.is_empty();
+    let is_proof = is_replay
+        && subject.scenario.edits().is_empty()
+        && !real.failed
+        && !real.lower_bound
+        && real.memory_failures.0 == 0;
+    let room = today.stages.iter().filter_map(|stage| stage.least_heap_room).min().filter(|_| is_proof)?;
+    Some((room.max(unmanaged(today)), today.layout.slots))
 }
 
 fn unmanaged(run: &Estimate) -> Bytes {

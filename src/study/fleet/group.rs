@@ -21,6 +21,8 @@ pub(super) type Member<'a> = (&'a PathBuf, &'a Tuned);
 
 /// If one run's advice fails another run, that run's own is tried, but no more than this many in all.
 const MOST_SIZINGS: usize = 3;
+/// A run with this share of the largest one's data is as large.
+const SAME_SIZE: f64 = 0.99;
 /// A job is at risk if today's settings stop holding within this many days.
 const HORIZON_DAYS: i32 = 180;
 /// What shells and notebooks call any application.
@@ -134,7 +136,11 @@ pub(super) fn size(mut members: Vec<Member<'_>>, what_if: &WhatIf, options: &Tun
     let last = members.len() - 1;
     let is_judged = |at: &usize| !matches!(members[*at].1.finding, Finding::Unreliable | Finding::NotAboutMemory);
     let is_advised = |at: &usize| matches!(members[*at].1.finding, Finding::Change | Finding::AlreadyRight);
-    let mut worst = (0..=last).filter(is_judged).max_by_key(|at| members[*at].1.data_bytes).unwrap_or(last);
+    // Among runs of much the same size the cheapest advice goes first, since the others are checked against it.
+    let most = (0..=last).filter(is_judged).map(|at| members[at].1.data_bytes).max().unwrap_or_default();
+    let largest = (0..=last).rev().filter(is_judged).filter(|at| members[*at].1.data_bytes >= most.times(SAME_SIZE));
+    let cost = |at: &usize| if is_advised(at) { members[*at].1.after.gib_hours } else { f64::INFINITY };
+    let mut worst = largest.min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or(last);
     let (mut tried, mut trials) = (Vec::new(), Vec::new());
     while is_advised(&worst) {
         tried.push(worst);

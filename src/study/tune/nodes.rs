@@ -20,6 +20,8 @@ use crate::{
 };
 
 const MOST_TYPES: usize = 200;
+/// The other settings are tuned on the best type and this many more; the rest keep what the first scan found.
+const FINALISTS: usize = 3;
 const HEAP_STEP: Bytes = Bytes::mib(256);
 const FORM: &str = "the first line names the columns: name,cores,memory,price and optionally disk";
 
@@ -94,7 +96,13 @@ pub(super) fn choose(task: &Task<'_>, choices: &mut Vec<NodeChoice>) -> Result<F
         let help = "add --conf spark.master=yarn, with the executors' settings".to_owned();
         return Err(Error::input("this job runs in local mode, so it has no executors to put on nodes").help(help));
     }
-    let results: Vec<_> = task.options.nodes.par_iter().map(|node| best_on(task, node)).collect();
+    let starts: Vec<_> = task.options.nodes.par_iter().map(|node| start_on(task, node)).collect();
+    let starts = starts.into_iter().collect::<Result<Vec<_>>>()?;
+    let mut promises: Vec<_> = starts.iter().flatten().map(Start::promise).collect();
+    promises.sort_by(Rank::order);
+    let bar = promises.get(FINALISTS).copied();
+    let end = |start: Start<'_>| start.end(bar);
+    let results: Vec<_> = starts.into_par_iter().map(|start| start.map(end).transpose()).collect();
     let (mut ranked, mut too_small) = (Vec::new(), Vec::new());
     for (node, result) in task.options.nodes.iter().zip(results) {
         let name = node.name.clone().unwrap_or_default();
@@ -117,24 +125,36 @@ pub(super) fn choose(task: &Task<'_>, choices: &mut Vec<NodeChoice>) -> Result<F
     Ok(ranked.into_iter().next().map_or(nothing, |(.., found)| Found { tried, flaw_below: None, ..found }))
 }
 
-/// Scans the count of nodes under each packing, and tunes the other settings under the best.
-fn best_on(task: &Task<'_>, node: &Node) -> Result<Option<(Rank, Packing, Found)>> {
+/// The search on one type of node, under its best packing, before it descends.
+struct Start<'a> {
+    packing: Packing,
+    search: Search<'a>,
+    candidates: [Candidate; 2],
+}
+
+impl Start<'_> {
+    fn promise(&self) -> Rank {
+        search::best(self.candidates.clone()).rank
+    }
+
+    /// Only a start that is no worse than `bar` is followed up.
+    fn end(self, bar: Option<Rank>) -> Result<(Rank, Packing, Found)> {
+        let is_finalist = bar.is_none_or(|bar| self.promise() <= bar);
+        let best = if is_finalist { self.search.descend(self.candidates)? } else { search::best(self.candidates) };
+        Ok((best.rank, self.packing, self.search.finish(best)?))
+    }
+}
+
+/// Scans the count of nodes under each packing. `None` if no executor fits.
+fn start_on<'a>(task: &'a Task<'a>, node: &Node) -> Result<Option<Start<'a>>> {
     let mut base = task.subject.clone();
     base.what_if.node = Some(node.clone());
-    let mut starts = Vec::new();
-    for packing in packings(task, node) {
+    let start = |packing| {
         let search = Search::new(task, base.clone(), space(task, packing));
-        starts.push((search.starts()?, packing, search));
-    }
-    let scanned: usize = starts.iter().map(|(.., search)| search.tried()).sum();
-    let promise = |starts: &[Candidate; 2]| search::best(starts.clone()).rank;
-    let Some((start, packing, search)) = starts.into_iter().min_by(|a, b| promise(&a.0).order(&promise(&b.0))) else {
-        return Ok(None);
+        Ok(Start { packing, candidates: search.starts()?, search })
     };
-    let others = scanned - search.tried();
-    let best = search.descend(start)?;
-    let (rank, found) = (best.rank, search.finish(best)?);
-    Ok(Some((rank, packing, Found { tried: found.tried + others, ..found })))
+    let starts = packings(task, node).into_iter().map(start).collect::<Result<Vec<_>>>()?;
+    Ok(starts.into_iter().min_by(|a, b| a.promise().order(&b.promise())))
 }
 
 fn packings(task: &Task<'_>, node: &Node) -> Vec<Packing> {

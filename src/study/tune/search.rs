@@ -165,7 +165,7 @@ impl<'a> Search<'a> {
         })
     }
 
-    pub fn tried(&self) -> usize {
+    fn tried(&self) -> usize {
         self.known.lock().map_or(0, |known| known.keys().filter(|(_, stressed)| !stressed).count())
     }
 
