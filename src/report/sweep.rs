@@ -16,7 +16,7 @@ use crate::{
 
 /// A larger sweep shows only its notable points in a terminal.
 const MOST_ROWS: usize = 30;
-const MOST_FRONTIER_ROWS: usize = 8;
+const MOST_FRONTIER_ROWS: usize = 12;
 
 const COLUMNS: &[Column<Run>] = &[
     ("replicas", |run| run.range.replicas.to_string()),
@@ -124,7 +124,7 @@ fn shown_points(sweep: &Sweep) -> Vec<usize> {
     if sweep.points.len() <= MOST_ROWS {
         return (0..sweep.points.len()).collect();
     }
-    let among = if sweep.varies_data() { (0..sweep.points.len()).collect() } else { sweep.frontier() };
+    let among = if sweep.varies_data() { sweep.cheapest_by_scale() } else { sweep.frontier() };
     let step = among.len().div_ceil(MOST_FRONTIER_ROWS).max(1);
     let mut shown: Vec<_> = among.into_iter().step_by(step).chain(sweep.best).chain(sweep.todays_point()).collect();
     shown.sort_unstable();
@@ -135,10 +135,10 @@ fn shown_points(sweep: &Sweep) -> Vec<usize> {
 /// What the sweep shows, a sentence each.
 pub fn findings(sweep: &Sweep) -> Vec<String> {
     let mut lines = vec![best(sweep)];
-    if sweep.points.len() > MOST_ROWS && !sweep.varies_data() {
-        lines.push(
-            "The table shows today's point, that one, and those that none beats in both time and cost.".to_owned(),
-        );
+    if sweep.points.len() > MOST_ROWS {
+        let others =
+            if sweep.varies_data() { "are the cheapest at their scale" } else { "none beats in both time and cost" };
+        lines.push(format!("Besides today's and the best, the table shows only sound points that {others}."));
     }
     let mut counts = std::collections::BTreeMap::<Flaw, usize>::new();
     sweep.points.iter().filter_map(|point| point.flaw).for_each(|flaw| *counts.entry(flaw).or_default() += 1);
@@ -161,7 +161,8 @@ fn best(sweep: &Sweep) -> String {
     if sweep.varies_data() && sweep.axes.len() == 1 {
         return growth(sweep);
     }
-    let margin = format!("{:.0}% more data", MARGIN * 100.0);
+    let beyond = if sweep.varies_data() { " than the largest scale" } else { "" };
+    let margin = format!("{:.0}% more data{beyond}", MARGIN * 100.0);
     let Some((point, run)) = sweep.best.map(|index| &sweep.points[index]).and_then(|p| Some((p, p.run.as_ref()?)))
     else {
         return format!("No point is safe to advise: none was found to hold with {margin}.");

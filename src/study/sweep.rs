@@ -170,6 +170,17 @@ impl Sweep {
         runs.into_iter().map(|(index, _)| index).collect()
     }
 
+    /// For each value of `scale` that has one, the cheapest flawless point.
+    pub fn cheapest_by_scale(&self) -> Vec<usize> {
+        let mut cheapest = std::collections::BTreeMap::new();
+        for (index, point) in self.points.iter().enumerate().filter(|(_, point)| point.flaw.is_none()) {
+            let cost = point.run.as_ref().map_or(f64::INFINITY, Run::cost);
+            let least = cheapest.entry(point.conf.get(SCALE)).or_insert((cost, index));
+            *least = if cost < least.0 { (cost, index) } else { *least };
+        }
+        cheapest.into_values().map(|(_, index)| index).collect()
+    }
+
     /// The axes along which no result changes.
     pub fn idle_axes(&self) -> Vec<&Axis> {
         let totals = |index: usize| self.points[index].run.as_ref().map(|run| &run.totals);
