@@ -27,7 +27,8 @@ function makeSortable(table) {
       headers.forEach((other) => other.removeAttribute("aria-sort"));
       header.setAttribute("aria-sort", descending ? "descending" : "ascending");
       const text = (row) => row.cells[column].textContent;
-      const compare = (a, b) => (numeric ? amount(text(a)) - amount(text(b)) : collator.compare(text(a), text(b)));
+      // Dates of one year tie as amounts, and then sort rightly as text.
+      const compare = (a, b) => (numeric && amount(text(a)) - amount(text(b))) || collator.compare(text(a), text(b));
       body.append(...[...body.rows].sort((a, b) => (descending ? compare(b, a) : compare(a, b))));
     };
   });

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Error, Result, files,
-    report::{document::Document, fleet, summary},
+    report::{dialect, document::Document, fleet, summary},
     study::{self, TuneOptions},
 };
 
@@ -77,7 +77,8 @@ fn of_job(args: &Args, options: &TuneOptions, console: Console) -> Result<ExitCo
     let (scenario, what_if) = args.input.load(console)?;
     let review = with_progress(None, "trials", |progress| study::review(&scenario, &what_if, options, progress))?;
     let document = Document::of_job(&review, &invocation::shown())?;
-    let headline = format!("{}\n{}", summary::headline(&review.forecast), review.advice.summary);
+    let changes: String = dialect::flags(&review.advice.conf).iter().map(|flag| format!("\n  {flag}")).collect();
+    let headline = format!("{}\n{}{changes}", summary::headline(&review.forecast), review.advice.summary);
     let path = args.write(&document, &scenario.name)?;
     args.gate.conclude(announce(&path, &headline, console), &review.forecast.estimate, console)
 }

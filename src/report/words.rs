@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::escape;
-use crate::outcome::Extremes;
+use crate::{Time, outcome::Extremes};
 
 /// The most characters of a user's name that a sentence quotes.
 const NAME_WIDTH: usize = 48;
@@ -52,6 +52,12 @@ pub(crate) fn range<T: Display>(extremes: Extremes<T>) -> String {
     }
 }
 
+/// A range of times, or one time if they are closer than the model can tell apart.
+pub(crate) fn time_range(times: Extremes<Time>) -> String {
+    const ALIKE: f64 = 1.02;
+    if times.max <= times.min.times(ALIKE) { times.max.to_string() } else { range(times) }
+}
+
 /// `a, b and c`, or `a, b and 7 more` if there are over `most`.
 pub(crate) fn list(items: impl IntoIterator<Item = String>, most: usize) -> String {
     let mut items = items.into_iter();
@@ -75,6 +81,8 @@ mod tests {
         assert_eq!(range(0, 168), "0-168 MiB");
         assert_eq!(range(900, 1536), "900 MiB-1.5 GiB");
         assert_eq!(range(1536, 1537), "1.5 GiB");
+        let times = |min, max| time_range(Extremes { min: Time::secs(min), max: Time::secs(max) });
+        assert_eq!([times(119, 120), times(100, 110)], ["2 min", "100-110 s"]);
     }
 
     #[test]

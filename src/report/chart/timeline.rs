@@ -18,7 +18,7 @@ use crate::{
 };
 
 const LEFT: i32 = 84;
-const RIGHT: i32 = WIDTH as i32 - 44;
+const RIGHT: i32 = WIDTH as i32 - 52;
 /// The rows above the pools: the stages, then the marks.
 const STAGES: (i32, i32) = (34, 58);
 const MARKS: [i32; 2] = [70, 84];

@@ -37,12 +37,13 @@ impl Document {
 fn verdict(fleet: &Fleet) -> Vec<Block> {
     let sum = |figure: fn(&FleetJob) -> f64| fleet.jobs.iter().map(figure).sum::<f64>();
     let (used, saved) = (sum(|job| job.gib_hours), sum(|job| job.saved_gib_hours.max(0.0)));
+    let cores = sum(|job| job.saved_core_hours);
     let at_risk = fleet.jobs.iter().filter(|job| job.at_risk).count();
     let unjudged = fleet.jobs.iter().filter(|job| is_unjudged(job)).count();
     let figures = [
         ("GiB-hours used", figure(used)),
         ("GiB-hours to save", format!("{} ({})", figure(saved), percent(saved / used.max(f64::MIN_POSITIVE)))),
-        ("Core-hours to save", figure(sum(|job| job.saved_core_hours.max(0.0)))),
+        (if cores < 0.0 { "Core-hours added" } else { "Core-hours to save" }, figure(cores.abs())),
         ("Jobs at risk", format!("{at_risk} of {}", fleet.jobs.len())),
     ];
     let is_clear = at_risk + unjudged == 0 && fleet.runs.iter().all(|run| run.error.is_none());

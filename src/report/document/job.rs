@@ -10,7 +10,7 @@ use crate::{
         escape, figures, layout,
         summary::{causes, compare, failures, stages, trust, verdict},
         table::Table,
-        words::{self, counted, range},
+        words::{self, counted},
     },
     study::{Advice, Finding, Forecast, Review, Sweep},
 };
@@ -215,7 +215,7 @@ fn evidence(forecast: &Forecast) -> Vec<Block> {
         count => format!(
             "Tasks race for memory, so {count} runs were simulated that differ in timing and placement. They took {}; \
              tables and charts show the median run.",
-            range(replicas.duration)
+            words::time_range(replicas.duration)
         ),
     };
     let mut blocks = vec![Block::Text(format!("{source} {races}"))];

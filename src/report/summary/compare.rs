@@ -76,7 +76,7 @@ fn simulated(name: &str, estimate: &Estimate) -> Row {
         stages::at_least(range(disk), disk.max, estimate.is_partly_unmodelled()),
         range(replicas.cached_memory_bytes),
         range(replicas.evicted_blocks),
-        range(replicas.duration),
+        words::time_range(replicas.duration),
         // A run that is cut short would look like a bargain.
         if estimate.totals.outcome == Verdict::Failed {
             "-".to_owned()

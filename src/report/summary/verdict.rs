@@ -33,7 +33,7 @@ pub(crate) fn sentence(estimate: &Estimate) -> String {
         let cause = fatal.map(|failure| format!(": {}", failures::in_brief(estimate, failure)));
         return format!("FAILS{chance} after {}{}", totals.duration, cause.unwrap_or_default());
     }
-    let time = range(replicas.duration);
+    let time = words::time_range(replicas.duration);
     if replicas.failed_replicas > 0 {
         let spills = spills(estimate).map_or(String::new(), |spills| format!(" AND {spills}"));
         return format!("MAY FAIL, as {chance} did; OTHERWISE SUCCEEDS{spills} in about {}", totals.duration);
