@@ -123,7 +123,12 @@ fn a_replay_that_misses_says_so_beside_the_verdict_and_names_the_stage() {
     let died = imported(spill_of_sort(), "failed = true\nlower_bound = true\nmemory_failures = 4");
     assert_says(&summary(&died, &[]), &["UNRELIABLE", "LOWER BOUND", "memory failures differ"]);
     let cancelled = summary(&imported(spill_of_sort(), "failed = true\nother_failures = [\"PythonException\"]"), &[]);
-    assert!(cancelled.contains("PythonException") && !cancelled.contains("UNRELIABLE"), "{cancelled}");
+    assert!(
+        cancelled.contains("REAL RUN FAILED")
+            && cancelled.contains("PythonException")
+            && !cancelled.contains("UNRELIABLE"),
+        "{cancelled}"
+    );
 }
 
 #[test]

@@ -7,12 +7,12 @@ use plotters::{prelude::*, style::text_anchor::HPos};
 
 use super::{
     canvas::{Area, Chart, Drawn, GRID, INK, MUTED, NAVY, Tip, VERMILION},
-    parts::{Mark, Unit, WIDTH, fitted, label, legend},
+    parts::{Mark, WIDTH, fitted, label, legend},
 };
 use crate::{
     Bytes, Result,
     outcome::{StageOutcome, TaskEnd, TaskRecord},
-    report::words::{self, counted, figure, thousands},
+    report::words::{self, counted, thousands},
     study::Forecast,
 };
 
@@ -100,16 +100,15 @@ fn draw(area: &Area<'_>, rows: &[Row<'_>], tips: &mut Vec<Tip>) -> Drawn {
 }
 
 fn axis(area: &Area<'_>, scale: &Scale, bottom: i32) -> Drawn {
-    let unit = Unit::of_bytes(Bytes(1 << (scale.0.end() - 1)));
     let every = if scale.0.clone().count() > 9 { 2 } else { 1 };
     for power in scale.0.clone().filter(|power| power % every == 0) {
         let x = scale.x(Bytes(1 << power));
         area.draw(&PathElement::new([(x, TOP), (x, bottom)], GRID))?;
-        label(area, &figure(unit.count(1 << power)), (x, bottom + 16), HPos::Center, MUTED)?;
+        label(area, &Bytes(1 << power).to_string(), (x, bottom + 16), HPos::Center, MUTED)?;
     }
     area.draw(&PathElement::new([(LEFT, bottom), (RIGHT, bottom)], MUTED))?;
-    let title = format!("Execution memory that a task needs ({}, log scale)", unit.name);
-    label(area, &title, (LEFT.midpoint(RIGHT), bottom + 42), HPos::Center, INK)
+    let title = "Execution memory that a task needs (log scale)";
+    label(area, title, (LEFT.midpoint(RIGHT), bottom + 42), HPos::Center, INK)
 }
 
 fn draw_row(area: &Area<'_>, row: &Row<'_>, scale: &Scale, top: i32, tips: &mut Vec<Tip>) -> Drawn {

@@ -152,7 +152,9 @@ fn troubles(forecast: &Forecast) -> Result<Vec<Block>> {
     if estimate.spills() || spilled_for_real {
         blocks.push(Block::Chart(chart::spill_by_stage(forecast)?));
     }
-    blocks.push(Block::Chart(chart::demand(forecast)?));
+    if forecast.recording.demand.iter().any(|demand| !demand.max.is_zero()) {
+        blocks.push(Block::Chart(chart::demand(forecast)?));
+    }
     Ok(blocks)
 }
 

@@ -76,6 +76,9 @@ pub(crate) fn doubts(forecast: &Forecast) -> Vec<String> {
     if !replay.fidelity.is_good() {
         doubts.push("UNRELIABLE: the replay does not reproduce the real run, so take these figures as rough.".into());
     }
+    if forecast.scenario.file.observed.as_ref().is_some_and(|run| run.failed && run.memory_failures.0 == 0) {
+        doubts.push("REAL RUN FAILED, for another cause than Spark's memory. The model does not replay that.".into());
+    }
     if replay.fidelity.lower_bound {
         doubts.push("LOWER BOUND: the real run did not finish, so the whole job may demand more than this.".into());
     }
