@@ -21,8 +21,8 @@ const COLD_SHARE: f64 = 0.55;
 const LONGEST_WARM_UP: f64 = 1.4;
 /// What first tasks take beyond this has another cause, such as a slow store.
 const LONGEST_MEASURED_WARM_UP: f64 = 2.5;
-/// The part of its time that a stage which fills a cache keeps, if it does nothing else.
-const PASSING_SHARE: f64 = 0.1;
+/// The part of its time that a stage which only fills a cache keeps. The recorded RDD is computed again in 0.55 of it.
+const PASSING_SHARE: f64 = 0.4;
 /// Fewer tasks than this show no trend, and no more than the usual spread.
 const FEWEST: usize = 8;
 /// Like tasks that run side by side differ by at least this much in the recordings.

@@ -27,7 +27,10 @@ pub struct Prediction {
 
 /// A panel for each figure, in which a right prediction lies on the diagonal.
 pub fn accuracy(predictions: &[Prediction]) -> Result<Chart> {
-    let subtitle = format!("{} predictions, each from one log of the job under other settings", predictions.len());
+    let subtitle = format!(
+        "{} predictions, each from one log of its job. Runs on more data are divided by their scale",
+        predictions.len()
+    );
     Chart::draw("accuracy", "Predicted against real", &subtitle, (WIDTH, 440), |area| {
         let kinds = [
             (FITTED, "jobs that the model was fitted to"),
