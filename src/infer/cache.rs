@@ -159,11 +159,9 @@ impl<'a> Reading<'_, 'a> {
     pub fn note_cache_reads(&mut self, flow: &Flow) {
         let caches = &mut self.draft.caches;
         if flow.holds_memory() || self.facts.computes.len() > 1 {
-            self.run
-                .stage()
-                .cached
-                .iter()
-                .for_each(|(rdd, _)| drop(caches.known.entry(*rdd).and_modify(|known| known.rows_are_used = true)));
+            for (rdd, _) in &self.run.stage().cached {
+                caches.known.entry(*rdd).and_modify(|known| known.rows_are_used = true);
+            }
         }
         let (sized, open): (Vec<u32>, Vec<u32>) =
             self.cache_reads.iter().partition(|rdd| caches.mean_block(**rdd).is_some());

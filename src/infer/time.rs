@@ -172,7 +172,7 @@ fn intercept(tasks: &[Timed]) -> Option<f64> {
     let slope = ratio(covariance, total(tasks, |task| (task.rows - mean_rows).powi(2)));
     // Rows always cost something, however the noise falls.
     let slope = slope.max(ratio(mean_seconds, mean_rows) / 2.0);
-    (tasks.len() >= FEWEST && stats::spread(&rows) > 0.2).then(|| mean_seconds - slope * mean_rows)
+    (tasks.len() >= FEWEST && stats::spread(&rows) > 0.2).then_some(mean_seconds - slope * mean_rows)
 }
 
 fn overhead(first: &[Timed], later: &[Timed]) -> f64 {

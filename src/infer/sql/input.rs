@@ -125,8 +125,7 @@ impl<'a> Reading<'_, 'a> {
 
     pub(super) fn coalesce(&mut self, node: &'a PlanNode, child: &'a PlanNode, edge: &mut Edge<'a>) -> Flow {
         let is_plain = |rdd: &&Rdd| shuffle_kind(rdd).is_none() && self.level_of(rdd).is_none();
-        if self.run.rdds.values().all(|rdd| is_plain(rdd)) && self.run.tasks().all(|task| task.peak_execution.is_zero())
-        {
+        if self.run.rdds.values().all(is_plain) && self.run.tasks().all(|task| task.peak_execution.is_zero()) {
             return self.merged(node);
         }
         self.assume("a task for each partition below its coalesce");
