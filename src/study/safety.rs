@@ -13,6 +13,8 @@ use crate::{
 pub const MARGIN: f64 = 0.2;
 /// It must hold with this share of its heap too, so that it does not stand at the edge of a step.
 const SMALLER_HEAP: f64 = 0.95;
+/// And with AQE's two bounds for a skewed partition this many times as high.
+const SKEW_MARGIN: f64 = 2.0;
 /// Live data may fill this much of the heap. Beyond it collectors thrash, and a small error of the model is fatal.
 const FULLEST_HEAP: f64 = 0.9;
 /// The highest `spark.memory.fraction` that is advised even with evidence: a log bounds the heap of one run only.
@@ -121,12 +123,13 @@ impl Safety {
         self.strain(run).or((unproven && !self.allow_risks).then_some(Flaw::Unproven))
     }
 
-    /// The first flaw that shows when settings that passed in `run` meet more data, other races or less heap.
+    /// The first flaw that shows when settings that passed in `run` meet more data, other races, a missed
+    /// split or less heap.
     pub fn flaw_under_stress(&self, subject: &Subject, run: &Estimate) -> Result<Option<Flaw>> {
         // Spills come and go as data grows, so the middle of the margin is tried as well as its end.
         let mut halfway = subject.grown(1.0 + self.margin / 2.0);
         halfway.what_if.seed = halfway.what_if.seed.wrapping_add(1);
-        for probe in [subject.grown(1.0 + self.margin), halfway] {
+        for probe in [subject.grown(1.0 + self.margin), halfway].into_iter().chain(slower_to_split(subject, run)) {
             if let Some(flaw) = self.strain_on(&probe)? {
                 return Ok(Some(flaw));
             }
@@ -170,6 +173,22 @@ impl Safety {
         });
         leaves(fraction).min(as_today).min(proven)
     }
+}
+
+/// AQE judges skew by compressed sizes, and one key's rows compress better than the mean, which is all that the
+/// model knows. So a split that only just comes about cannot be relied on.
+fn slower_to_split(subject: &Subject, run: &Estimate) -> Option<Subject> {
+    let (adaptive, data) = (run.settings.adaptive, &subject.scenario.application.data);
+    let may_split = adaptive.enabled && adaptive.skew_join && data.iter().any(|data| !data.key_law.heavy.is_empty());
+    let mut probe = may_split.then(|| subject.clone())?;
+    let threshold = adaptive.skew_threshold.times(SKEW_MARGIN).spark_spelling();
+    probe.what_if.conf.set(keys::ADAPTIVE_SKEW_THRESHOLD.name, threshold, Origin::Search);
+    probe.what_if.conf.set(
+        keys::ADAPTIVE_SKEW_FACTOR.name,
+        (adaptive.skew_factor * SKEW_MARGIN).to_string(),
+        Origin::Search,
+    );
+    Some(probe)
 }
 
 fn proven_room(subject: &Subject, today: &Estimate) -> Option<(Bytes, u32)> {

@@ -130,7 +130,10 @@ fn settings_that_help_only_together_are_found() {
     let advice = Sandbox::new().json(&["tune", &log, "--goal", "no-spill"]);
     // Real Spark ran this job without a spill in the same 700 MiB once AQE split its hot partition.
     assert!(advice["after"]["container_bytes"].as_u64() <= Some(1050 << 20), "{:#}", advice["conf"]);
-    assert!(keys(&advice).iter().any(|key| key.contains("skewJoin")), "{:#}", advice["conf"]);
+    // With six partitions it did not: the hot one was 4.2 times the median, where the model has just over 5.
+    let value = |key: &str| advice["conf"][key].as_str().map(|value| value.parse::<u32>().unwrap());
+    let is_clear = value("spark.sql.adaptive.skewJoin.skewedPartitionFactor") == Some(2);
+    assert!(is_clear || value("spark.sql.shuffle.partitions") >= Some(12), "{:#}", advice["conf"]);
 }
 
 /// Both the tuner held to the grid and its own search, which knows nothing of the grid.

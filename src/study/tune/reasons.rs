@@ -87,7 +87,10 @@ pub(super) fn summary(task: &Task<'_>, found: &Found, advice: &Advice) -> Result
     let today = match task.todays_flaw {
         Some((flaw, false)) => format!("Today the job {}. ", flaw.phrase()),
         Some((flaw, true)) => {
-            format!("Today the job is near a cliff: with up to {margin} or 5% less heap it {}. ", flaw.phrase())
+            format!(
+                "Today the job is near a cliff: with up to {margin}, 5% less heap or less help from AQE it {}. ",
+                flaw.phrase()
+            )
         }
         None if allocated(&task.today.layout) > task.max_container() => {
             "Today's container is over the limit. ".to_owned()
