@@ -26,3 +26,4 @@ mod summary;
 mod sweep;
 mod traces;
 mod tune;
+mod transcripts;

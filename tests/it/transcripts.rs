@@ -1,0 +1,6 @@
+//! The manual shows what the program prints.
+
+#[test]
+fn the_readme_and_the_walk_through_show_real_output() {
+    trycmd::TestCases::new().case("README.md").case("docs/walk-through.md");
+}
