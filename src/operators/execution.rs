@@ -9,6 +9,9 @@ use crate::{
     settings::Settings,
 };
 
+/// The pages that `TaskMemoryManager` can address.
+const PAGE_TABLE_SIZE: u32 = 8192;
+
 /// Why a task has stopped. All but the last two are followed by another [`Execution::advance`].
 #[derive(Clone, Copy, Debug)]
 pub enum Pause {
@@ -49,6 +52,7 @@ pub struct Execution {
     ledger: TaskMemoryManager,
     tungsten_mode: MemoryMode,
     most_open_spills: u64,
+    most_pages: u32,
     consumers: Vec<ConsumerId>,
     /// How many operators have taken their first memory.
     opened: usize,
@@ -79,6 +83,7 @@ impl Execution {
             ledger: TaskMemoryManager::new(task, page_size, order),
             tungsten_mode: layout.tungsten_mode,
             most_open_spills: settings.spill_merge_factor.map_or(u64::MAX, u64::from),
+            most_pages: PAGE_TABLE_SIZE,
             consumers: Vec::new(),
             opened: 0,
             phase: 0,
@@ -133,14 +138,15 @@ impl Execution {
         }
         let plenty = Bytes(1 << 60);
         let mut manager = MemoryManager::new(Regions::unified(plenty, Bytes::ZERO, 1.0, 0.0, plenty));
-        let mut copy = self.clone();
+        // That much memory would come with larger pages.
+        let mut copy = Self { most_pages: u32::MAX, ..self.clone() };
         while !matches!(copy.advance(&mut manager), Pause::Done | Pause::OutOfMemory) {}
         (copy.peak(), manager.finish_task(self.ledger.task()))
     }
 
     pub fn advance(&mut self, manager: &mut MemoryManager) -> Pause {
         if let Some((consumer, freed)) = self.writing.take() {
-            Memory { manager, ledger: &mut self.ledger, consumer }.free(freed);
+            Memory { manager, ledger: &mut self.ledger, consumer, most_pages: self.most_pages }.free(freed);
             self.request.iter_mut().for_each(|(request, _)| request.spilled(freed));
         }
         loop {
@@ -151,7 +157,12 @@ impl Execution {
                 self.opened += 1;
                 self.perform(self.opened - 1, action)
             } else if let Some(index) = self.due.take() {
-                let mut memory = Memory { manager, ledger: &mut self.ledger, consumer: self.consumers[index] };
+                let mut memory = Memory {
+                    manager,
+                    ledger: &mut self.ledger,
+                    consumer: self.consumers[index],
+                    most_pages: self.most_pages,
+                };
                 let action = dispatch!(&mut self.program.slots[index].operator, it => it.act(&mut memory));
                 self.perform(index, action)
             } else {
@@ -247,7 +258,7 @@ impl Execution {
                     self.note_shortage(manager);
                 }
                 self.request = None;
-                let mut memory = Memory { manager, ledger: &mut self.ledger, consumer };
+                let mut memory = Memory { manager, ledger: &mut self.ledger, consumer, most_pages: self.most_pages };
                 let result =
                     dispatch!(&mut self.program.slots[consumer.index()].operator, it => it.granted(got, &mut memory));
                 result.is_err().then_some(Pause::OutOfMemory)

@@ -1,6 +1,6 @@
 //! The two parts of a `BytesToBytesMap`: entries in pages, and an index that doubles.
 
-use super::{Memory, OutOfMemory, records_in, sorter::MOST_PAGES};
+use super::{Memory, OutOfMemory, records_in};
 use crate::Bytes;
 
 /// A table of two longs a slot that doubles when it is half full, holding old and new together meanwhile.
@@ -54,7 +54,7 @@ impl Pages {
     }
 
     pub fn add(&mut self, page: Bytes, entry: f64, memory: &mut Memory<'_>) -> Result<(), OutOfMemory> {
-        if page.is_zero() || self.count == MOST_PAGES {
+        if page.is_zero() || self.count == memory.most_pages {
             memory.free(page);
             return Err(OutOfMemory);
         }

@@ -95,6 +95,7 @@ struct Memory<'a> {
     manager: &'a mut MemoryManager,
     ledger: &'a mut TaskMemoryManager,
     consumer: ConsumerId,
+    most_pages: u32,
 }
 
 impl Memory<'_> {

@@ -5,8 +5,6 @@ use crate::{Bytes, settings::Settings};
 
 /// `TaskMemoryManager.MAXIMUM_PAGE_SIZE_BYTES`, which bounds the array too.
 const LARGEST_PAGE: Bytes = Bytes(17_179_869_176);
-/// `TaskMemoryManager.PAGE_TABLE_SIZE`
-pub(super) const MOST_PAGES: u32 = 8192;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SorterKind {
@@ -221,7 +219,7 @@ impl Consumer for Sorter {
     #[inline]
     fn granted(&mut self, got: Bytes, memory: &mut Memory<'_>) -> Result<(), OutOfMemory> {
         match self.asked {
-            Asked::Page if got.is_zero() || self.page_count == MOST_PAGES => return Err(OutOfMemory),
+            Asked::Page if got.is_zero() || self.page_count == memory.most_pages => return Err(OutOfMemory),
             Asked::Page => {
                 (self.pages, self.last_page, self.page_room) = (self.pages + got, got, records_in(got, self.record));
                 self.page_count += 1;
