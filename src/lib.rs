@@ -1,4 +1,28 @@
 //! Predicts what a Spark job will spill, evict or die of under any memory settings.
+//!
+//! [`infer::load`] reads a scenario file or an event log, and [`engine::estimate`] answers a what-if about it:
+//!
+//! ```
+//! use spillcast::{Bytes, engine::{WhatIf, estimate}, infer, settings::Conf};
+//!
+//! let job = infer::load("tests/data/eventlog/cache-then-sort.zstd")?;
+//! assert!(estimate(&job, &WhatIf::default())?.totals.evicted_blocks > 0);
+//!
+//! let conf = Conf::from_iter([("spark.executor.memory", "1g")]);
+//! let larger = estimate(&job, &WhatIf { conf, ..WhatIf::default() })?;
+//! assert_eq!((larger.totals.evicted_blocks, larger.totals.memory_bytes_spilled), (0, Bytes::ZERO));
+//! # Ok::<(), spillcast::Error>(())
+//! ```
+//!
+//! | Module | For |
+//! |---|---|
+//! | [`scenario`], [`eventlog`], [`infer`] | What a job demands, what a run did, and the way from the second to the first |
+//! | [`settings`], [`sources`], [`layout`] | Spark's settings, the files that hold them, and the sizes that they give |
+//! | [`engine`], [`outcome`] | One simulation and its result |
+//! | [`study`] | Sweeps, tuning, comparisons and fleets |
+//! | [`memory`] | Spark's memory manager by itself |
+
+#![warn(missing_docs)]
 
 #[doc(hidden)]
 pub mod cli;

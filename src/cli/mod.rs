@@ -31,6 +31,11 @@ use console::Console;
 /// Predicts what a Spark job will spill, evict or die of under any memory settings.
 #[derive(Parser)]
 #[command(name = "simulate", version, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+#[command(after_help = "\
+Examples:
+  simulate app.zstd --conf spark.executor.memory=4g
+  simulate app.zstd --scale 2 --fail-on spill
+  simulate init job.toml && simulate job.toml --set data.users.broadcast=true")]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -49,18 +54,43 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Turn an event log into a scenario file that you can read and edit
+    #[command(after_help = "\
+Examples:
+  simulate import app.zstd -o job.toml")]
     Import(import::Args),
     /// Try a grid of settings, and chart spill, time and cost
+    #[command(after_help = "\
+Examples:
+  simulate sweep app.zstd --vary spark.executor.memory=4g..16g:2g
+  simulate sweep job.toml --vary spark.executor.cores=2,4,8 --vary scale=1..3:0.5")]
     Sweep(sweep::Args),
     /// Find the smallest safe change that stops a spill or a failure, or that costs least
+    #[command(after_help = "\
+Examples:
+  simulate tune app.zstd --goal no-spill
+  simulate tune logs/ --goal cost")]
     Tune(tune::Args),
     /// Compare two logs, or one job under two sets of settings, stage by stage
+    #[command(after_help = "\
+Examples:
+  simulate compare before.zstd after.zstd
+  simulate compare job.toml --with spark.executor.memory=8g")]
     Compare(compare::Args),
     /// Write a capacity-planning report on a job or a folder of logs, as one HTML page
     Report(report::Args),
     /// Show what really happened to memory in an event log
+    #[command(after_help = "\
+Examples:
+  simulate inspect app.zstd
+  simulate inspect eventlog_v2_app-1/ --json")]
     Inspect(inspect::Args),
     /// Show where an executor's memory goes under some settings, or find settings that fit a node
+    #[command(after_help = "\
+Examples:
+  simulate layout --conf spark.executor.memory=4g
+  simulate layout spark-defaults.conf
+  simulate layout --node-memory 64g --node-cores 16
+  simulate layout conf/ --flink 1.20 --process taskmanager")]
     Layout(layout::LayoutArgs),
     /// Write a commented scenario to start from, or one of the bundled examples
     Init(init::Args),
