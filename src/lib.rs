@@ -24,33 +24,31 @@
 
 #![warn(missing_docs)]
 
+// These serve the binary, the tests and the examples, and may change in any release.
 #[doc(hidden)]
 pub mod cli;
+#[doc(hidden)]
+pub mod files;
+#[doc(hidden)]
+pub mod report;
 
 pub mod engine;
 mod error;
 pub mod eventlog;
-pub mod files;
 mod fitted;
 pub mod infer;
-
 pub mod layout;
 mod limits;
-
 pub mod memory;
 mod operators;
 pub mod outcome;
 mod plan;
 mod random;
-
-pub mod report;
-
 pub mod scenario;
 pub mod settings;
 pub mod sources;
 pub mod study;
-
-pub mod units;
+mod units;
 
 pub use error::{BadInput, Error, Place, Result};
 pub use units::{Bytes, Time};

@@ -31,7 +31,7 @@ pub struct Caches {
 
 #[derive(Default)]
 struct Known {
-    level: eventlog::StorageLevel,
+    level: StorageLevel,
     partitions: usize,
     is_sql: bool,
     /// How many partitions have been computed, and the most that one stage did.
@@ -74,17 +74,12 @@ impl Caches {
 
 impl<'a> Reading<'_, 'a> {
     /// The level that an RDD was to be cached at when this stage ran.
-    pub fn level_of(&self, rdd: &Rdd) -> Option<eventlog::StorageLevel> {
+    pub fn level_of(&self, rdd: &Rdd) -> Option<StorageLevel> {
         self.run.stage().cached.iter().find(|(id, _)| *id == rdd.id).map(|(_, level)| *level)
     }
 
     /// The rows of a cached RDD. `compute` gives them if this stage computes it.
-    pub fn cache(
-        &mut self,
-        rdd: &'a Rdd,
-        level: eventlog::StorageLevel,
-        compute: impl FnOnce(&mut Self) -> Flow,
-    ) -> Flow {
+    pub fn cache(&mut self, rdd: &'a Rdd, level: StorageLevel, compute: impl FnOnce(&mut Self) -> Flow) -> Flow {
         let run = self.run;
         let tasks = if run.planned() == run.partitions { rdd.partitions as usize } else { run.planned() };
         if self.draft.caches.is_fresh(rdd.id, tasks) {
@@ -105,7 +100,7 @@ impl<'a> Reading<'_, 'a> {
         Flow::new(name(rdd.id), false, known.rows, known.row_size)
     }
 
-    fn learn_recipe(&mut self, rdd: &Rdd, level: eventlog::StorageLevel, tasks: usize, flow: Flow) {
+    fn learn_recipe(&mut self, rdd: &Rdd, level: StorageLevel, tasks: usize, flow: Flow) {
         let lineage = self.draft.caches.lineage + 1;
         let known = self.draft.caches.known.entry(rdd.id).or_default();
         let fresh = tasks - known.computed.min(tasks);
@@ -211,16 +206,9 @@ impl Draft<'_> {
             let is_objects = known.level.deserialized && known.level.memory;
             let elements = stats::mean(&known.blocks.values().map(|block| block.elements).collect::<Vec<_>>())
                 * known.partitions as f64;
-            let eventlog::StorageLevel { memory, disk, off_heap, deserialized, replication } = known.level;
             let Some(dataset) = self.data.get_mut(&name(*id)) else { continue };
             dataset.cache = Some(Cache {
-                level: Some(StorageLevel {
-                    memory,
-                    disk,
-                    off_heap,
-                    deserialized,
-                    replication: replication.clamp(1, 39),
-                }),
+                level: Some(StorageLevel { replication: known.level.replication.clamp(1, 39), ..known.level }),
                 size: stored.filter(|_| is_objects).map(size),
                 serialized_size: if is_objects { on_disk } else { stored.or(on_disk) }.map(size),
                 elements: (elements > 0.0).then(|| count(elements)),

@@ -34,6 +34,7 @@
 
 mod block;
 mod holdings;
+mod level;
 mod lru;
 mod manager;
 mod pools;
@@ -43,6 +44,7 @@ mod store;
 mod task;
 
 pub use block::{BlockId, Put, Removal, StoredBlock};
+pub use level::StorageLevel;
 pub use manager::{Grant, MemoryManager, Share};
 pub use pools::Pools;
 pub use regions::{LegacyFractions, Regions};

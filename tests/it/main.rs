@@ -25,5 +25,5 @@ mod sources;
 mod summary;
 mod sweep;
 mod traces;
-mod tune;
 mod transcripts;
+mod tune;

@@ -6,7 +6,7 @@ use super::{
     app::BlockManager,
     values::{Count, SparkProperties},
 };
-use crate::eventlog::StorageLevel;
+use crate::memory::StorageLevel;
 
 #[derive(Deserialize)]
 pub struct JobStart {

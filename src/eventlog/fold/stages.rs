@@ -4,13 +4,14 @@ use std::collections::btree_map::Entry;
 
 use super::{Fold, app::Owner};
 use crate::eventlog::{
-    Failure, Job, JobResult, MetricColumn, Peaks, Rdd, Stage, StorageLevel, TaskEnd,
+    Failure, Job, JobResult, MetricColumn, Peaks, Rdd, Stage, TaskEnd,
     events::{
         shortened,
         stage::{JobEnd, JobStart, RddInfo, StageInfo},
         task::{Ended, StagePeaks},
     },
 };
+use crate::memory::StorageLevel;
 
 impl Fold {
     pub(super) fn job_start(&mut self, start: JobStart) {

@@ -16,7 +16,7 @@ pub use executor::{Executor, Peaks, Removal, ResourceProfile};
 pub use failure::{Failure, FailureKind};
 pub use metric::{Metric, MetricColumn};
 pub use plan::{Explained, Plan, PlanMetric, PlanNode, SqlExecution};
-pub use stage::{Rdd, Stage, StorageLevel};
+pub use stage::{Rdd, Stage};
 pub use stage_plan::{PlanIndex, StagePlan};
 pub use task::{Locality, Task, TaskEnd, Tasks};
 pub use totals::Totals;

@@ -1,7 +1,7 @@
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 use super::{Failure, MetricColumn, Peaks, Tasks};
-use crate::{Bytes, Time};
+use crate::{Bytes, Time, memory::StorageLevel};
 
 /// One attempt at a stage.
 #[derive(Clone, Debug, Default)]
@@ -108,41 +108,4 @@ pub(super) fn plain_call_site(text: &str) -> Option<String> {
 /// Whether `text` could name a method, a class or a source file.
 pub(super) fn is_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_$.-<>".contains(c))
-}
-
-/// Where cached blocks go. Displays as Spark's name for it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct StorageLevel {
-    /// In memory.
-    pub memory: bool,
-    /// On disk.
-    pub disk: bool,
-    /// Off the heap.
-    pub off_heap: bool,
-    /// As objects.
-    pub deserialized: bool,
-    /// Copies of each block.
-    pub replication: u8,
-}
-
-impl StorageLevel {
-    /// Whether blocks are kept at all.
-    pub fn is_cached(self) -> bool {
-        self.memory || self.disk || self.off_heap
-    }
-}
-
-impl fmt::Display for StorageLevel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match (self.off_heap, self.memory, self.disk, self.deserialized) {
-            (true, ..) => "OFF_HEAP",
-            (_, true, true, true) => "MEMORY_AND_DISK",
-            (_, true, true, false) => "MEMORY_AND_DISK_SER",
-            (_, true, false, true) => "MEMORY_ONLY",
-            (_, true, false, false) => "MEMORY_ONLY_SER",
-            (_, false, true, _) => "DISK_ONLY",
-            (_, false, false, _) => "NONE",
-        })?;
-        if self.replication > 1 { write!(f, "_{}", self.replication) } else { Ok(()) }
-    }
 }

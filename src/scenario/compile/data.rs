@@ -57,7 +57,7 @@ pub fn compile(name: &str, dataset: &Dataset, uses: Uses, conf: &Conf, at: Curso
         combine: dataset.combine.unwrap_or(false),
         object_size: row_size(dataset.object_size, at, "object_size")?,
         timed: cache.is_some() || dataset.compute_time.is_some() || !uses.recipe.is_empty(),
-        cache: cache.filter(|cache| cache.level.memory || cache.level.disk),
+        cache: cache.filter(|cache| cache.level.is_cached()),
         broadcast_size: size(dataset.broadcast_size),
         grows: dataset.grows.unwrap_or(true),
         recipe: uses.recipe,

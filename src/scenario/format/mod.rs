@@ -12,12 +12,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use cluster::{Cluster, Loss, Node};
-pub use data::{Cache, Dataset, HotKey, Partitioning, Partitions, Records, Shape, Skew, StorageLevel};
+pub use data::{Cache, Dataset, HotKey, Partitioning, Partitions, Records, Shape, Skew};
 pub use evidence::{Evidence, HeapEvidence, ObservedRun, ObservedStage};
 pub use operator::{
     Collection, HashAggregate, Join, JoinKey, JoinType, Map, ObjectAggregate, Operator, Sides, Sort, Union, Window,
 };
 pub use scalar::{Count, Names, Share, Size, Span};
+
+pub use crate::memory::StorageLevel;
 
 /// The format that this release writes.
 pub const VERSION: u32 = 1;
