@@ -5,7 +5,6 @@
 //! has the method.
 
 mod inputs;
-#[allow(dead_code, reason = "the tests use the rest of it")]
 #[path = "../it/logs.rs"]
 mod logs;
 mod measure;
@@ -27,10 +26,12 @@ use spillcast::{
     settings::Origin,
 };
 
+type Section = fn(&Inputs) -> Table;
+
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let inputs = Inputs::new();
-    let sections: [(&str, fn(&Inputs) -> Table); 4] =
+    let sections: [(&str, Section); 4] =
         [("commands", commands), ("scaling", scaling), ("what-if", what_if), ("peers", peers::compare)];
     for (name, section) in sections {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
