@@ -19,6 +19,10 @@ pub const SAMPLES: Limit = Limit { most: 100_000, what: "steps in the timeline" 
 pub const REPLICAS: Limit = Limit { most: 1_000, what: "replicas" };
 
 impl Limit {
+    pub fn lowered_to(&self, most: u64) -> Self {
+        Self { most: most.min(self.most), what: self.what }
+    }
+
     pub fn check(&self, count: u64) -> Result<()> {
         if count <= self.most { Ok(()) } else { Err(self.passed()) }
     }

@@ -76,7 +76,7 @@ impl<'a> World<'a> {
         use crate::scenario::model::Step;
         let paged = plan.pipeline.steps.iter().filter(|step| matches!(step.step, Step::Sort { .. }));
         let pages = paged.map(|step| step.input.bytes()).sum::<f64>() / self.setup.layout.page_size.0.max(1) as f64;
-        limits::EVENTS.check(pages as u64)
+        self.setup.events.check(pages as u64)
     }
 
     pub fn complete(&mut self, id: u32) -> Result<()> {

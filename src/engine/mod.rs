@@ -115,6 +115,7 @@ fn range(runs: &[Run]) -> Range {
     }
     Range {
         replicas: runs.len() as u32,
+        events: runs.iter().map(|run| run.events).max().unwrap_or(0),
         failed_replicas: runs.iter().filter(|run| run.totals.outcome == Verdict::Failed).count() as u32,
         failed_tasks: extremes(runs, |totals| totals.failed_tasks),
         memory_bytes_spilled: extremes(runs, |totals| totals.memory_bytes_spilled),

@@ -56,7 +56,7 @@ impl World<'_> {
                 None => return Ok(()),
             }
             self.events += 1;
-            crate::limits::EVENTS.check(self.events)?;
+            self.setup.events.check(self.events)?;
         }
     }
 

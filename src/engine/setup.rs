@@ -29,6 +29,8 @@ pub struct WhatIf {
     pub replicas: Option<u32>,
     /// The type of machine, in place of the scenario's.
     pub node: Option<Node>,
+    /// Refuses a replica that takes more events than this, so that a search can bound its effort.
+    pub most_events: Option<u64>,
 }
 
 /// Growth of the data: more rows, keys and splits, each split as large as before.
@@ -91,6 +93,7 @@ pub struct Setup<'a> {
     pub jvm: Jvm,
     pub growth: Vec<f64>,
     pub seed: u64,
+    pub events: limits::Limit,
     pub node: Option<&'a Node>,
     pub disk_seconds_per_byte: f64,
     pub local_disk: Bytes,
@@ -137,6 +140,7 @@ impl<'a> Setup<'a> {
             jvm: Jvm::new(&settings, &layout, cluster),
             growth: what_if.scale.growth(app)?,
             seed: what_if.seed,
+            events: limits::EVENTS.lowered_to(what_if.most_events.unwrap_or(u64::MAX)),
             node,
             disk_seconds_per_byte: 1.0 / cluster.disk_speed.map_or(fitted::DISK_SPEED.0 as f64, |speed| speed.0),
             local_disk: cluster.local_disk.map(|disk| disk.bytes()).or(share_of_disk).unwrap_or(Bytes::MAX),

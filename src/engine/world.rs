@@ -13,7 +13,7 @@ use super::{
     tally::{Run, Tally},
 };
 use crate::{
-    Bytes, Error, Result, Time, limits,
+    Bytes, Error, Result, Time,
     outcome::Verdict,
     plan::Planner,
     random::{Draws, Purpose, Seed},
@@ -95,7 +95,7 @@ impl<'a> World<'a> {
             }
             self.now = next.at;
             self.events += 1;
-            limits::EVENTS.check(self.events)?;
+            self.setup.events.check(self.events)?;
             self.handle(next)?;
         }
         self.kill_running_tasks();

@@ -132,6 +132,9 @@ pub struct Extremes<T> {
 pub struct Range {
     /// How many were run; one if no race could matter.
     pub replicas: u32,
+    /// The events of the longest, a measure of the work to simulate it.
+    #[serde(skip)]
+    pub events: u64,
     /// How many of them failed.
     pub failed_replicas: u32,
     /// Of [`Totals::failed_tasks`].
