@@ -29,6 +29,13 @@ const TURN_PATIENCE: usize = 2;
 const NEAR: f64 = 1.6;
 /// Each round moves one knob.
 const MOST_ROUNDS: usize = 6;
+/// Once screening has simulated this many events, a few seconds' worth, the search combines what it knows and ends.
+const EFFORT: u64 = 60_000_000;
+/// Settings are passed over if they take this many times today's events, as tiny pages or tasks do. A cure may have to
+/// go further than a saving, and small jobs may take `FEW_EVENTS` in any case.
+const MORE_EVENTS_TO_SAVE: u64 = 5;
+const MORE_EVENTS_TO_CURE: u64 = 40;
+const FEW_EVENTS: u64 = 50_000;
 /// Fixed, since which settings get the stress test must not depend on the count of threads.
 const STRESSED_AT_ONCE: usize = 2;
 /// What a changed setting must save, where the goal is a cure or a saving. On a grid or among nodes it only breaks ties.
@@ -86,12 +93,18 @@ pub(super) struct Found {
     pub tried: usize,
 }
 
+#[derive(Clone, Copy)]
+struct Trial {
+    rank: Rank,
+    events: u64,
+}
+
 pub(super) struct Search<'a> {
     task: &'a Task<'a>,
     base: Subject,
     space: Space,
     /// By position, and whether it was put under stress.
-    known: Mutex<HashMap<(Position, bool), Rank>>,
+    known: Mutex<HashMap<(Position, bool), Trial>>,
 }
 
 impl<'a> Search<'a> {
@@ -123,12 +136,12 @@ impl<'a> Search<'a> {
             if starts[1].rank < starts[0].rank { [1, 0] } else { [0, 1] }.map(|at| starts[at].clone());
         let end = self.descend_from(first)?;
         let is_near = end.rank.flaw().is_none() && second.rank < Rank { figure: end.rank.figure * NEAR, ..end.rank };
-        Ok(if is_near { best([end, self.descend_from(second)?]) } else { end })
+        Ok(if is_near && !self.is_spent() { best([end, self.descend_from(second)?]) } else { end })
     }
 
     /// Today's settings as they stand.
     pub fn today(&self) -> Result<Candidate> {
-        Ok(Candidate { at: None, rank: self.judge(&Values::new(), true)? })
+        Ok(Candidate { at: None, rank: self.judge(&Values::new(), true, &mut 0)? })
     }
 
     /// Moves one knob at a time, with the spine, for as long as that gains.
@@ -139,12 +152,55 @@ impl<'a> Search<'a> {
             let ways = knobs.flat_map(|(knob, it)| it.ways(at[knob]).into_iter().map(move |way| (knob, way)));
             let ways: Vec<_> = [(0, vec![at[0]])].into_iter().chain(ways).collect();
             let walks: Vec<_> = ways.par_iter().map(|(knob, way)| self.turn(&at, *knob, way)).collect();
-            best = self.best_of(walks.into_iter().collect::<Result<Vec<_>>>()?.concat(), best)?;
+            let passed = walks.into_iter().collect::<Result<Vec<_>>>()?.concat();
+            if self.is_spent() {
+                return self.best_of([self.combine(&at, &passed)?, passed].concat(), best);
+            }
+            best = self.best_of(passed, best)?;
             if best.at.as_ref() == Some(&at) {
                 break;
             }
         }
         Ok(best)
+    }
+
+    /// Makes the best turn of each knob among `passed`, one upon another while they gain. Gives the positions it passed.
+    fn combine(&self, from: &Position, passed: &[Position]) -> Result<Vec<Position>> {
+        let ranked = |positions: &[Position]| {
+            let mut ranked =
+                positions.iter().map(|at| Ok((self.rank(at, false)?, at.clone()))).collect::<Result<Vec<_>>>()?;
+            ranked.sort_by(|a, b| a.0.order(&b.0));
+            Ok::<_, crate::Error>(ranked)
+        };
+        let (start, mut tried) = (self.rank(from, false)?, Vec::new());
+        let (mut record, mut at, mut is_turned) = (start, from.clone(), vec![false; from.len()]);
+        for (_, gain) in ranked(passed)?.into_iter().take_while(|(rank, _)| *rank < start) {
+            let Some(knob) = (1..from.len()).find(|knob| gain[*knob] != from[*knob] && !is_turned[*knob]) else {
+                continue;
+            };
+            is_turned[knob] = true;
+            let walked = if at == *from { vec![gain] } else { self.walk(&at, knob, gain[knob])?.0 };
+            if let Some(better) = ranked(&walked)?.into_iter().next().filter(|(rank, _)| *rank < record) {
+                (record, at) = better;
+            }
+            tried.extend(walked);
+        }
+        Ok(tried)
+    }
+
+    /// Counted in events and not in time, so that the advice is the same on any machine.
+    fn is_spent(&self) -> bool {
+        self.known.lock().is_ok_and(|known| known.values().map(|trial| trial.events).sum::<u64>() > EFFORT)
+    }
+
+    fn most_events(&self) -> u64 {
+        let is_saving = self.task.options.goal == Goal::Cost && self.task.todays_flaw.is_none();
+        let today = &self.task.today;
+        // A run that fails early says little of the work in a whole one.
+        match today.range.failed_replicas {
+            0 => today.range.events.max(FEW_EVENTS) * if is_saving { MORE_EVENTS_TO_SAVE } else { MORE_EVENTS_TO_CURE },
+            _ => EFFORT,
+        }
     }
 
     /// The best of all positions, unless today's settings are better still.
@@ -241,16 +297,17 @@ impl<'a> Search<'a> {
 
     fn rank(&self, at: &Position, stressed: bool) -> Result<Rank> {
         let key = (at.clone(), stressed);
-        if let Some(rank) = self.known.lock().ok().and_then(|known| known.get(&key).copied()) {
+        if let Some(rank) = self.known.lock().ok().and_then(|known| known.get(&key).map(|trial| trial.rank)) {
             return Ok(rank);
         }
-        let rank = self.judge(&self.space.conf(at), stressed)?;
-        self.known.lock().into_iter().for_each(|mut known| _ = known.insert(key.clone(), rank));
+        let mut events = 0;
+        let rank = self.judge(&self.space.conf(at), stressed, &mut events)?;
+        self.known.lock().into_iter().for_each(|mut known| _ = known.insert(key.clone(), Trial { rank, events }));
         (self.task.progress)();
         Ok(rank)
     }
 
-    fn judge(&self, conf: &Values, stressed: bool) -> Result<Rank> {
+    fn judge(&self, conf: &Values, stressed: bool, events: &mut u64) -> Result<Rank> {
         let (mut subject, safety) = (self.base.with(conf)?, &self.task.safety);
         // The limit is checked on the layout alone, which costs nothing.
         let layout = unless_refused(subject.layout())?.ok();
@@ -264,9 +321,11 @@ impl<'a> Search<'a> {
         }
         // One replica is enough to screen by. A user's grid gets the figures that a sweep of it would show.
         if !stressed && self.task.options.axes.is_empty() {
-            subject.what_if.replicas = Some(1);
+            (subject.what_if.replicas, subject.what_if.most_events) = (Some(1), Some(self.most_events()));
         }
-        let Ok(run) = unless_refused(subject.estimate())? else { return Ok(Rank::WORST) };
+        let run = unless_refused(subject.estimate())?;
+        *events = run.as_ref().map_or(subject.what_if.most_events.unwrap_or(0), |run| run.range.events);
+        let Ok(run) = run else { return Ok(Rank::WORST) };
         if let Some(flaw) = self.task.flaw(&run) {
             return Ok(Rank { standing: Standing::Flawed(flaw), figure: miss(flaw, &run) });
         }
