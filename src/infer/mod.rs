@@ -29,7 +29,7 @@ pub use conf::conf;
 use crate::{
     Error, Result,
     eventlog::{self, Observed},
-    scenario::Scenario,
+    scenario::{Scenario, format::ScenarioFile},
 };
 use draft::Draft;
 
@@ -40,6 +40,14 @@ const HEADER: &str = "\
 
 /// The text of a scenario with the demand of a real run.
 pub fn import(observed: &Observed) -> Result<String> {
+    Ok(text_of(&infer(observed)?))
+}
+
+fn text_of(file: &ScenarioFile) -> String {
+    format!("{HEADER}{}", file.to_toml())
+}
+
+fn infer(observed: &Observed) -> Result<ScenarioFile> {
     let mut draft = Draft::new(observed)?;
     let stages = draft.read_stages();
     if stages.is_empty() {
@@ -48,12 +56,14 @@ pub fn import(observed: &Observed) -> Result<String> {
     }
     let (mut file, facts) = draft.into_file(stages);
     fit::fit(&mut file, &facts, time::sampling_period(observed))?;
-    Ok(format!("{HEADER}{}", file.to_toml()))
+    Ok(file)
 }
 
 /// The scenario that [`import`] writes.
 pub fn scenario(observed: &Observed) -> Result<Scenario> {
-    Scenario::parse("the imported scenario", &import(observed)?)
+    let file = infer(observed)?;
+    let text = text_of(&file);
+    Scenario::written_as(file, &text)
 }
 
 /// Reads a scenario file, or imports an event log.

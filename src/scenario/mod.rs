@@ -16,7 +16,7 @@ use crate::{
     settings::{Conf, Origin},
 };
 use document::Document;
-use format::ScenarioFile;
+use format::{Job, ScenarioFile};
 use model::Application;
 
 /// A valid scenario, ready to simulate under any settings. Cloning one is cheap.
@@ -109,7 +109,20 @@ impl Scenario {
 
     fn build(source: Source) -> Result<Self> {
         let document = Document::parse(&source.file, &source.text, &source.edits)?;
-        let file = document.contents()?;
+        Self::assemble(document.contents()?, &document, source.clone())
+    }
+
+    /// What reading `text`, which `file` was written as, would give. Only its settings are parsed: the tree of a
+    /// file with thousands of stages takes far more time and memory than the scenario does.
+    pub(crate) fn written_as(file: ScenarioFile, text: &str) -> Result<Self> {
+        const NAME: &str = "the imported scenario";
+        let job = file.job.iter().map(|job| Job { spark: job.spark.clone(), ..Job::default() }).collect();
+        let settings = ScenarioFile { spark: file.spark.clone(), job, ..ScenarioFile::default() }.to_toml();
+        let source = Source { file: NAME.to_owned(), text: text.into(), edits: Vec::new() };
+        Self::assemble(file, &Document::parse(NAME, &settings, &[])?, source)
+    }
+
+    fn assemble(file: ScenarioFile, document: &Document<'_>, source: Source) -> Result<Self> {
         let mut conf = document.root().key("spark").conf()?;
         if let Some(version) = &file.spark_version {
             let origin = document.root().key("spark_version").place().map_or(Origin::Flag, Origin::File);
@@ -119,7 +132,6 @@ impl Scenario {
         let application = Arc::new(compile::compile(&file, document.root(), &conf)?);
         let stem = || Path::new(&source.file).file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let name = file.name.clone().unwrap_or_else(stem);
-        drop(document);
         Ok(Self { name, conf, file: Arc::new(file), application, source })
     }
 }

@@ -430,6 +430,7 @@ fn smaller_arrow_batches_keep_a_pandas_udf_in_its_container() {
 
 #[test]
 fn a_tasks_need_is_not_bounded_by_the_pages_of_a_small_heap() {
-    let (_, recording) = trace(&shuffled("size = '60g', splits = 1, partitions = 1", "'sort'"), "executor.memory=1g");
+    let (_, recording) =
+        trace(&shuffled("size = '60g', row_size = 1000, splits = 1, partitions = 1", "'sort'"), "executor.memory=1g");
     assert!(recording.demand[1].max > Bytes::gib(60));
 }

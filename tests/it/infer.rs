@@ -335,6 +335,17 @@ fn a_file_grows_with_its_stages_and_not_with_its_tasks() {
 }
 
 #[test]
+fn a_log_gives_what_its_imported_file_does() {
+    for name in ["tpch-q9-starved", "../eventlog/cache-then-sort"] {
+        let observed = eventlog::read(path(name)).unwrap();
+        let file = Scenario::parse("job.toml", &infer::import(&observed).unwrap()).unwrap();
+        let [direct, through_file] =
+            [infer::scenario(&observed).unwrap(), file].map(|job| json!(under(&job, &[(MEMORY, "600m")])));
+        assert_eq!(direct, through_file, "{name}");
+    }
+}
+
+#[test]
 fn a_written_scenario_reads_back_as_it_was() {
     let mut file = ScenarioFile::clone(&recorded("tpch-q9-starved").file);
     file.name = Some("quotes \" and ''' and\nlines".to_owned());

@@ -111,7 +111,7 @@ pub fn reproduce(file: &mut ScenarioFile, facts: &[Facts], estimate: &Estimate) 
             false => dying.cluster.native_memory = just_over(missing),
         }
     }
-    let replay = engine::estimate(&Scenario::parse("the imported scenario", &dying.to_toml())?, &WhatIf::default());
+    let replay = engine::estimate(&Scenario::written_as(dying.clone(), "")?, &WhatIf::default());
     if job_failed || replay.is_ok_and(|replay| replay.totals.outcome == Verdict::Succeeded) {
         *file = dying;
     } else {

@@ -67,7 +67,7 @@ pub fn fit(file: &mut ScenarioFile, facts: &[Facts], sampling: Time) -> Result<(
     let (mut deaths, mut searches) = (Deaths::new(file, facts), vec![Search::default(); facts.len()]);
     let (mut round, mut rescues) = (0, 0);
     let estimate = loop {
-        let scenario = Scenario::parse("the imported scenario", &file.to_toml())?;
+        let scenario = Scenario::written_as(file.clone(), "")?;
         let Ok(estimate) = engine::estimate(&scenario, &WhatIf { replicas: Some(1), ..WhatIf::default() }) else {
             deaths.finish(file, None);
             file.notes.push("the run is too large to replay, so times are not calibrated".to_owned());
