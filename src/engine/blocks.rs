@@ -162,18 +162,16 @@ impl World<'_> {
     }
 
     /// Deals with the blocks that a task's last requests evicted, and gives the time to write them out.
-    #[inline]
+    #[inline(always)]
     pub fn handle_evictions(&mut self, task: u32, executor: u32) -> Time {
+        if !self.executors[executor as usize].manager.has_evicted() {
+            return Time::ZERO;
+        }
         self.settle_evictions(self.tasks[task as usize].stage, executor)
     }
 
-    #[inline]
     fn settle_evictions(&mut self, stage: usize, executor: u32) -> Time {
-        let evicted = self.executors[executor as usize].manager.drain_evicted();
-        if evicted.len() == 0 {
-            return Time::ZERO;
-        }
-        let evicted: SmallVec<[_; 4]> = evicted.collect();
+        let evicted: SmallVec<[_; 4]> = self.executors[executor as usize].manager.drain_evicted().collect();
         evicted.into_iter().map(|block| self.evict(block, stage, executor)).sum()
     }
 

@@ -209,7 +209,9 @@ impl World<'_> {
         let (node, executor) = (task.node, task.executor);
         let host = &mut self.executors[executor as usize];
         host.manager.finish_task(TaskId(id));
-        host.running.retain(|other| *other != id);
+        if let Some(at) = host.running.iter().position(|other| *other == id) {
+            host.running.swap_remove(at);
+        }
         host.waiters.retain(|other| *other != id);
         self.setup.jvm.replace(host, task.unmanaged, Unmanaged::default());
         host.disk.spills = host.disk.spills.saturating_sub(task.spill_files);

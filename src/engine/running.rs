@@ -70,7 +70,7 @@ impl World<'_> {
     }
 
     /// How long the work takes with the collector's pauses; none if the executor dies of it.
-    #[inline]
+    #[inline(always)]
     fn work(&mut self, id: u32, time: Time) -> Option<Time> {
         let (task, jvm) = (&self.tasks[id as usize], &self.setup.jvm);
         let host = &mut self.executors[task.executor as usize];
@@ -143,14 +143,20 @@ impl World<'_> {
     }
 
     /// `notifyAll` wakes every waiter, in no defined order.
-    #[inline]
+    #[inline(always)]
     pub fn wake_waiters(&mut self, executor: u32) {
         let host = &mut self.executors[executor as usize];
         if host.manager.take_notified() && !host.waiters.is_empty() {
-            self.placement.shuffle(&mut host.waiters);
-            for task in host.waiters.drain(..) {
-                self.tasks[task as usize].ticket = self.queue.push(self.now, Event::Resume, task);
-            }
+            self.wake_all(executor);
+        }
+    }
+
+    #[cold]
+    fn wake_all(&mut self, executor: u32) {
+        let waiters = &mut self.executors[executor as usize].waiters;
+        self.placement.shuffle(waiters);
+        for task in waiters.drain(..) {
+            self.tasks[task as usize].ticket = self.queue.push(self.now, Event::Resume, task);
         }
     }
 
@@ -190,6 +196,7 @@ impl World<'_> {
         used <= limit
     }
 
+    #[cold]
     pub fn note_failure(&mut self, id: u32, kind: FailureKind, limit: Bytes, holders: Vec<(Holder, Bytes)>) {
         let task = &self.tasks[id as usize];
         let failure = self.tally.count_failure(kind, Some(task.stage), task.executor, self.now);

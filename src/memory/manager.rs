@@ -250,6 +250,12 @@ impl MemoryManager {
         self.store.blocks()
     }
 
+    /// Whether [`Self::drain_evicted`] has any to give.
+    #[inline]
+    pub fn has_evicted(&self) -> bool {
+        !self.store.evicted.is_empty()
+    }
+
     /// The blocks evicted since the last call, in order. They pile up until they are taken.
     #[inline]
     pub fn drain_evicted(&mut self) -> std::vec::Drain<'_, StoredBlock> {

@@ -65,7 +65,8 @@ pub fn sweep(scenario: &Scenario, what_if: &WhatIf, axes: &[Axis], progress: Pro
     }
     let today = unless_refused(subject.estimate())?.ok();
     let grid = Grid { safety: Safety::new(&subject, today.as_ref(), Goal::Cost), subject, axes };
-    let points = (0..size).into_par_iter().map(|index| grid.point(index).inspect(|_| progress()));
+    // Points differ tenfold in cost, so none is tied to its neighbours.
+    let points = (0..size).into_par_iter().with_max_len(1).map(|index| grid.point(index).inspect(|_| progress()));
     let points = points.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
     let best = grid.best(&points)?;
     let shown = |mut axis: Axis| {

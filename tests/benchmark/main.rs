@@ -55,7 +55,7 @@ fn commands(inputs: &Inputs) -> Table {
         let cost = simulate(inputs, call, path);
         table.row([
             input,
-            &format!("simulate {call}"),
+            &format!("simulate {}", call.split(" --vary").next().unwrap_or(call)),
             &format!("{:.3}", cost.seconds),
             &format!("{:.0}", cost.megabytes),
         ]);

@@ -151,7 +151,7 @@ impl<'a> Search<'a> {
             let knobs = self.space.knobs.iter().enumerate().skip(1);
             let ways = knobs.flat_map(|(knob, it)| it.ways(at[knob]).into_iter().map(move |way| (knob, way)));
             let ways: Vec<_> = [(0, vec![at[0]])].into_iter().chain(ways).collect();
-            let walks: Vec<_> = ways.par_iter().map(|(knob, way)| self.turn(&at, *knob, way)).collect();
+            let walks: Vec<_> = ways.par_iter().with_max_len(1).map(|(knob, way)| self.turn(&at, *knob, way)).collect();
             let passed = walks.into_iter().collect::<Result<Vec<_>>>()?.concat();
             if self.is_spent() {
                 return self.best_of([self.combine(&at, &passed)?, passed].concat(), best);
@@ -228,7 +228,7 @@ impl<'a> Search<'a> {
     /// Screens every position, and puts those that might beat `best` under stress, from the most promising down.
     /// A tie goes to the earlier, so that the result does not depend on which thread ends first.
     fn best_of(&self, positions: Vec<Position>, mut best: Candidate) -> Result<Candidate> {
-        let ranks: Vec<_> = positions.par_iter().map(|at| self.rank(at, false)).collect();
+        let ranks: Vec<_> = positions.par_iter().with_max_len(1).map(|at| self.rank(at, false)).collect();
         let mut ranked =
             ranks.into_iter().zip(positions).map(|(rank, at)| Ok((rank?, at))).collect::<Result<Vec<_>>>()?;
         ranked.sort_by(|a, b| a.0.order(&b.0));
