@@ -183,10 +183,10 @@ impl Execution {
                 (target, self.due) = (need, Some(index));
             }
         }
-        let time = self.time.times(target - self.position);
-        self.position = self.position.max(target);
-        if !time.is_zero() {
-            return Some(Pause::Work(time));
+        // Even work that takes no time is a pause, so that the limit on events covers it.
+        if target > self.position {
+            let from = std::mem::replace(&mut self.position, target);
+            return Some(Pause::Work(self.time.times(target - from)));
         }
         self.due.is_none().then(|| self.end_phase())
     }

@@ -2,8 +2,7 @@
 
 use super::compare;
 use crate::{
-    Bytes, Result,
-    engine::{self, WhatIf},
+    Bytes, Result, engine,
     eventlog::FailureKind as Logged,
     fitted,
     infer::{
@@ -111,7 +110,7 @@ pub fn reproduce(file: &mut ScenarioFile, facts: &[Facts], estimate: &Estimate) 
             false => dying.cluster.native_memory = just_over(missing),
         }
     }
-    let replay = engine::estimate(&Scenario::written_as(dying.clone(), "")?, &WhatIf::default());
+    let replay = engine::estimate(&Scenario::written_as(dying.clone(), "")?, &super::bounded(facts));
     if job_failed || replay.is_ok_and(|replay| replay.totals.outcome == Verdict::Succeeded) {
         *file = dying;
     } else {

@@ -30,6 +30,8 @@ const MOST_REPLAYS: usize = 8;
 const MOST_RESCUES: usize = 24;
 /// Replays stop early once they have run this many tasks.
 const TASK_BUDGET: f64 = 2e6;
+/// A task with this many requests has filled its share of memory a hundred times.
+const EVENTS_PER_TASK: f64 = 5_000.0;
 /// A stage's time is right when it is within this much, or this many seconds.
 const CLOSE: f64 = 0.02;
 const CLOSE_SECONDS: f64 = 0.02;
@@ -68,7 +70,7 @@ pub fn fit(file: &mut ScenarioFile, facts: &[Facts], sampling: Time) -> Result<(
     let (mut round, mut rescues) = (0, 0);
     let estimate = loop {
         let scenario = Scenario::written_as(file.clone(), "")?;
-        let Ok(estimate) = engine::estimate(&scenario, &WhatIf { replicas: Some(1), ..WhatIf::default() }) else {
+        let Ok(estimate) = engine::estimate(&scenario, &WhatIf { replicas: Some(1), ..bounded(facts) }) else {
             deaths.finish(file, None);
             file.notes.push("the run is too large to replay, so times are not calibrated".to_owned());
             return Ok(());
@@ -93,6 +95,12 @@ pub fn fit(file: &mut ScenarioFile, facts: &[Facts], sampling: Time) -> Result<(
     compare(file, facts, &estimate).1.iter_mut().for_each(|stage| add_evidence(stage, sampling));
     deaths.finish(file, Some(&estimate));
     death::reproduce(file, facts, &estimate)
+}
+
+/// A replay with far more events than any real run of so many tasks follows a corrupt figure, and is cut short.
+fn bounded(facts: &[Facts]) -> WhatIf {
+    let tasks: f64 = facts.iter().map(|facts| facts.tasks).sum();
+    WhatIf { most_events: Some((tasks.max(100.0) * EVENTS_PER_TASK) as u64), ..WhatIf::default() }
 }
 
 fn compare<'a>(
