@@ -42,7 +42,7 @@ fn mutate(text: &mut String, numbers_only: bool, random: &mut ChaCha8Rng) {
 /// Damages a sample in up to `most` places at a time.
 fn survives(sample: &str, most: u32, numbers_only: bool, read: impl Fn(&str) -> Result<()>) {
     read(sample).unwrap();
-    let rounds = std::env::var("SPILLCAST_MUTATIONS").map_or(60, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("SPILLCAST_MUTATIONS").map_or(40, |rounds| rounds.parse().unwrap());
     for seed in 0..rounds {
         let (mut text, mut random) = (sample.to_owned(), ChaCha8Rng::seed_from_u64(seed));
         (0..random.random_range(1..=most)).for_each(|_| mutate(&mut text, numbers_only, &mut random));

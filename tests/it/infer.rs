@@ -347,7 +347,8 @@ fn a_log_gives_what_its_imported_file_does() {
 
 #[test]
 fn a_written_scenario_reads_back_as_it_was() {
-    let mut file = ScenarioFile::clone(&recorded("tpch-q9-starved").file);
+    let written = Scenario::parse("job.toml", &recorded("tpch-q9-starved").file.to_toml()).unwrap();
+    let mut file = ScenarioFile::clone(&written.file);
     file.name = Some("quotes \" and ''' and\nlines".to_owned());
     assert_eq!(*Scenario::parse("copy.toml", &file.to_toml()).unwrap().file, file);
 }
