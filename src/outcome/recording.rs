@@ -60,7 +60,7 @@ pub enum TaskEnd {
     Success,
     /// It failed, or its executor did.
     Failed(FailureKind),
-    /// Its job was aborted.
+    /// The application ended first.
     Killed,
 }
 

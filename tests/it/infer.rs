@@ -374,3 +374,13 @@ fn a_log_with_no_finished_task_is_refused() {
     assert!(sandbox.refusal(&["import", "log", "-o", "job.toml"]).contains("no work"));
     assert!(!sandbox.path("job.toml").exists());
 }
+
+#[test]
+fn record_counts_that_would_overflow_when_added_are_answered() {
+    let sample = zstd::decode_all(&std::fs::read(project_file("tests/data/eventlog/skewed-join.zstd")).unwrap()[..]);
+    let sample = String::from_utf8(sample.unwrap()).unwrap();
+    let corrupt = sample.replace("Records Read\":0", &format!("Records Read\":{}", u64::MAX));
+    assert_ne!(corrupt, sample);
+    let output = Sandbox::new().write("log", corrupt).run(&["import", "log", "-o", "job.toml"]);
+    assert!(matches!(output.status.code(), Some(0 | 2)), "{}", String::from_utf8_lossy(&output.stderr));
+}

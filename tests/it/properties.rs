@@ -166,7 +166,9 @@ fn check_invariants(result: &Estimate, recording: &Recording) {
     );
     assert!(totals.cached_memory_bytes <= (layout.unified + layout.off_heap) * totals.peak_executors);
     assert_eq!(totals.outcome == Verdict::Failed, result.failures.iter().any(|failure| failure.fatal));
-    assert!(totals.outcome == Verdict::Failed || recording.tasks.iter().all(|task| task.end != TaskEnd::Killed));
+    // A stage that makes up for lost map output may be outlived by its readers.
+    let may_kill = totals.outcome == Verdict::Failed || totals.lost_executors > 0;
+    assert!(may_kill || recording.tasks.iter().all(|task| task.end != TaskEnd::Killed));
 }
 
 #[test]
@@ -222,7 +224,7 @@ fn a_mangled_scenario_is_answered_or_refused() {
             }
         }
         let case = Case(seed, lines.join("\n"));
-        let mut small = WhatIf { replicas: Some(1), ..WhatIf::default() };
+        let mut small = WhatIf { replicas: Some(1), most_events: Some(1_000_000), ..WhatIf::default() };
         small.scale.all = 0.01;
         let result = Scenario::parse("mangled.toml", &case.1).and_then(|scenario| estimate(&scenario, &small));
         assert!(matches!(result, Ok(_) | Err(Error::Input(_))), "{result:?}");

@@ -19,6 +19,9 @@ pub fn shortened(text: &str) -> String {
 pub struct Count(pub u64);
 
 impl Count {
+    /// Above any real figure, and low enough for corrupt ones to be added up.
+    const MOST: u64 = 1 << 53;
+
     pub fn small(self) -> u32 {
         self.0.try_into().unwrap_or(u32::MAX)
     }
@@ -44,7 +47,7 @@ impl Count {
 impl<'de> Deserialize<'de> for Count {
     #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(CountVisitor).map(Self)
+        deserializer.deserialize_any(CountVisitor).map(|count| Self(count.min(Self::MOST)))
     }
 }
 
