@@ -69,7 +69,11 @@ fn a_task_keeps_its_figures() {
     let task = stage.tasks.get(1).unwrap();
     assert_eq!((task.index, task.duration(), task.cpu_time), (1, Time::secs(1), Time::millis(900)));
     assert_eq!((task.shuffle_read_records, task.shuffle_read_bytes), (7, Bytes(70)));
-    assert_eq!((task.shuffle_write_bytes, task.memory_spilled, task.disk_spilled), (Bytes::MAX, Bytes(5), Bytes(3)));
+    // A corrupt figure stops at the bound on counts.
+    assert_eq!(
+        (task.shuffle_write_bytes, task.memory_spilled, task.disk_spilled),
+        (Bytes(1 << 53), Bytes(5), Bytes(3))
+    );
     assert_eq!(stage.task_values(4), [0, 99]);
     assert!(stage.writes_shuffle);
 }
