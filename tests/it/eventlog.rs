@@ -161,9 +161,14 @@ fn a_job_keeps_only_the_settings_that_it_changed() {
         ("spark.sql.shuffle.partitions", "8"),
         ("spark.scheduler.pool", "etl"),
         ("spark.hadoop.fs.s3a.secret.key", "hunter2"),
+        ("spark.kafka.sasl.jaas.config", "hunter2"),
+        ("spark.shuffle.sort.bypassMergeThreshold", "9"),
     ];
     let job = &read(spark().job(&[0], &settings)).jobs[0];
-    assert_eq!(Vec::from_iter(job.properties.keys()), ["spark.sql.shuffle.partitions"]);
+    assert_eq!(
+        Vec::from_iter(job.properties.keys()),
+        ["spark.shuffle.sort.bypassMergeThreshold", "spark.sql.shuffle.partitions"]
+    );
     assert_eq!(job.pool.as_deref(), Some("etl"));
 }
 

@@ -7,7 +7,7 @@ use serde::{
     de::{IgnoredAny, MapAccess, SeqAccess, Visitor},
 };
 
-use crate::{Bytes, Time, eventlog::Properties};
+use crate::{Bytes, Time, eventlog::Properties, settings::is_secret};
 
 /// The start of a message or name, which is all that anyone reads.
 pub fn shortened(text: &str) -> String {
@@ -133,9 +133,4 @@ impl<'de> Visitor<'de> for SparkProperties {
         }
         Ok(self)
     }
-}
-
-fn is_secret(key: &str) -> bool {
-    let key = key.to_ascii_lowercase();
-    ["secret", "passw", "token", "credential", "accesskey", ".key", "_key"].iter().any(|word| key.contains(word))
 }

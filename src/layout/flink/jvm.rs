@@ -6,30 +6,13 @@ use super::{
     keys::{self, Key},
     numbers,
 };
-use crate::Bytes;
+use crate::{Bytes, settings::is_secret};
 
 pub const MAX_HEAP: &str = "-Xmx";
 pub const INITIAL_HEAP: &str = "-Xms";
 pub const MAX_DIRECT: &str = "-XX:MaxDirectMemorySize=";
 pub const MAX_METASPACE: &str = "-XX:MaxMetaspaceSize=";
 const MAX_HEAP_IN_FULL: &str = "-XX:MaxHeapSize=";
-
-/// Flink's own list (`GlobalConfiguration.isSensitive`), widened to other keys and credentials.
-const SECRET_WORDS: [&str; 13] = [
-    "pass",
-    "pwd",
-    "secret",
-    ".key",
-    "-key",
-    "_key",
-    "apikey",
-    "accesskey",
-    "token",
-    "auth",
-    "credential",
-    "headers",
-    "jaas",
-];
 
 /// A word of the command line, and the setting that put it there.
 #[derive(Clone)]
@@ -43,11 +26,8 @@ pub struct Word {
 pub fn words(setting: &Setting, text: &str) -> Vec<Word> {
     let mut in_secret = false;
     let word = |word: &str| {
-        let lower = word.to_lowercase();
-        let secret_at = word.match_indices('=').map(|(at, _)| at).find(|at| {
-            let name = lower.get(..*at).unwrap_or(&lower);
-            SECRET_WORDS.iter().any(|secret| name.contains(secret)) || word.contains("://") && word.contains('@')
-        });
+        let has_login = word.contains("://") && word.contains('@');
+        let secret_at = word.match_indices('=').map(|(at, _)| at).find(|at| has_login || is_secret(&word[..*at]));
         // A quoted secret may hold blanks, and so run on to the next flag.
         let text = match secret_at {
             _ if in_secret && !word.starts_with('-') => return "******".to_owned(),
