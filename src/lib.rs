@@ -32,6 +32,7 @@ pub mod files;
 #[doc(hidden)]
 pub mod report;
 
+mod consumers;
 pub mod engine;
 mod error;
 pub mod eventlog;
@@ -40,6 +41,7 @@ pub mod infer;
 pub mod layout;
 mod limits;
 pub mod memory;
+mod notation;
 mod operators;
 pub mod outcome;
 mod plan;

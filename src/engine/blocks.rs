@@ -4,9 +4,10 @@ use smallvec::SmallVec;
 
 use super::{executor::Life, world::World};
 use crate::{
-    Bytes, Time, fitted,
+    Bytes, Time,
+    consumers::{BlockSpec, Placement},
+    fitted,
     memory::{BlockId, MemoryMode, Put, StoredBlock},
-    operators::{BlockSpec, Placement},
     outcome::EvictionRecord,
     plan::{Pipeline, Planner},
     scenario::{

@@ -1,15 +1,17 @@
 //! `TorrentBroadcast`: each executor stores a broadcast twice, as compressed pieces and as the value.
 
-use super::{program::relation_spec, world::World};
+use super::world::World;
 use crate::{
-    Bytes, fitted,
+    Bytes,
+    consumers::{Execution, HashedRelation, Work},
+    fitted,
     memory::{BlockId, MemoryMode, Put, TaskId},
-    operators::{Execution, Operator, Relation, Work},
+    operators::Build,
     outcome::FailureKind,
     plan::Pipeline,
     scenario::{
         format::JoinKey,
-        model::{self, DataId, Step},
+        model::{DataId, Step},
     },
 };
 
@@ -53,7 +55,7 @@ impl World<'_> {
         true
     }
 
-    fn broadcast_sizes(&self, data: DataId, relation: Option<model::Relation>) -> [Bytes; 2] {
+    fn broadcast_sizes(&self, data: DataId, relation: Option<Build>) -> [Bytes; 2] {
         let (setup, flow) = (self.setup, self.planner.scanned(data).flow);
         let page = setup.layout.broadcast_page_size;
         let stated = self.app.data[data].broadcast_size.map(|size| Bytes((size * flow.scale) as u64));
@@ -69,8 +71,8 @@ impl World<'_> {
             // It is built as a shuffled join's is, but against a private manager.
             (Some(relation), None) => {
                 let mut build = Execution::new(TaskId(0), page, &setup.layout, &setup.settings);
-                let relation = Relation::new(relation_spec(relation, flow.rows, flow), page, &setup.settings);
-                build.program.block(0, Work::default(), Operator::Relation(relation));
+                let relation = HashedRelation::new(relation.relation(flow.rows, flow), page, &setup.settings);
+                build.program.block(0, Work::default(), relation.into());
                 build.start();
                 build.unconstrained().1
             }

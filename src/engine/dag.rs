@@ -1,7 +1,14 @@
 //! `DAGScheduler`: submits a stage when its parents are done, and again when its map output is lost.
 
 use super::{queue::Event, task_set::TaskSet, world::World};
-use crate::{Result, Time, limits, plan::Conditions, random::Purpose, scenario::model::Application, settings::Master};
+use crate::{
+    Result, Time, limits,
+    operators::Role,
+    plan::{Conditions, StagePlan},
+    random::Purpose,
+    scenario::model::Application,
+    settings::Master,
+};
 
 #[derive(Default)]
 pub struct NodeState<'a> {
@@ -43,7 +50,7 @@ impl<'a> World<'a> {
         let parallelism = settings.default_parallelism.map_or(cores.max(least), u64::from).max(1);
         let parallelism = *self.nodes[node as usize].parallelism.get_or_insert(parallelism);
         let plan = self.planner.stage(stage, Conditions { settings, parallelism })?;
-        let count = plan.pipeline.tasks;
+        let count = plan.pipeline.surroundings.tasks;
         limits::TASKS.check(self.tally.totals.tasks + u64::from(count))?;
         self.check_size(&plan)?;
         if !self.size_broadcasts(&plan.pipeline, id) {
@@ -72,10 +79,10 @@ impl<'a> World<'a> {
     }
 
     /// Refuses at once a stage whose pages alone would spend the budget of events.
-    fn check_size(&self, plan: &crate::plan::StagePlan<'_>) -> Result<()> {
-        use crate::scenario::model::Step;
-        let paged = plan.pipeline.steps.iter().filter(|step| matches!(step.step, Step::Sort { .. }));
-        let pages = paged.map(|step| step.input.bytes()).sum::<f64>() / self.setup.layout.page_size.0.max(1) as f64;
+    fn check_size(&self, plan: &StagePlan<'_>) -> Result<()> {
+        let paged = plan.pipeline.steps.iter().filter(|step| step.step.is(&[Role::Sort]));
+        let pages =
+            paged.map(|step| step.planned.input.bytes()).sum::<f64>() / self.setup.layout.page_size.0.max(1) as f64;
         self.setup.events.check(pages as u64)
     }
 

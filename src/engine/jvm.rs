@@ -3,10 +3,10 @@
 use super::executor::Executor;
 use crate::{
     Bytes,
+    consumers::Footprint,
     fitted::{self, Pauses},
     layout::Layout,
     memory::MemoryMode,
-    operators::Footprint,
     outcome::Holder,
     scenario::{format::Cluster, model::Stage},
     settings::{Collector, Master, Settings},

@@ -2,9 +2,10 @@
 
 use super::{jvm::Unmanaged, program::Builder, queue::Ticket, task_set::Warmth, world::World};
 use crate::{
-    Bytes, Result, Time, fitted, limits,
+    Bytes, Result, Time,
+    consumers::Execution,
+    fitted, limits,
     memory::TaskId,
-    operators::Execution,
     outcome::{FailureKind, TaskEnd},
 };
 
@@ -109,7 +110,7 @@ impl World<'_> {
             need: if self.recorder.is_some() { task.execution.unconstrained().0 } else { Bytes::ZERO },
             ..Attempt::default()
         };
-        let needs_memory = task.execution.program.operators() > 0;
+        let needs_memory = task.execution.program.consumers() > 0;
         let host = &mut self.executors[executor as usize];
         host.running.push(id);
         self.tally.count_launch(stage_id, host.running.len());

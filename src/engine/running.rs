@@ -2,9 +2,10 @@
 
 use super::{executor::Life, queue::Event, world::World};
 use crate::{
-    Bytes, Result, Time, fitted,
+    Bytes, Result, Time,
+    consumers::Pause,
+    fitted,
     memory::{MemoryMode, TaskId},
-    operators::Pause,
     outcome::{FailureKind, Holder},
 };
 

@@ -62,7 +62,7 @@ impl Scale {
 
     fn growth(&self, app: &Application) -> Result<Vec<f64>> {
         let all = checked(self.all)?;
-        let grows = app.data.iter().map(|data| data.grows && data.recipe.is_empty() && data.writer.is_none());
+        let grows = app.data.iter().map(|data| data.grows && data.is_source());
         let mut growth: Vec<_> = grows.map(|grows| if grows { all } else { 1.0 }).collect();
         for (name, factor) in &self.datasets {
             let names = || app.data.iter().map(|data| &*data.name);

@@ -3,8 +3,8 @@
 use super::{cost, launch::Task, world::World};
 use crate::{
     Bytes, Time,
+    consumers::SpillEvent,
     memory::MemoryMode,
-    operators::SpillEvent,
     outcome::{Failure, FailureKind, Shortage, StageOutcome, TaskEnd, Totals, Verdict},
     scenario::model::{Application, Stage},
 };

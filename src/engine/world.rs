@@ -7,13 +7,13 @@ use super::{
     dag::NodeState,
     executor::Executor,
     launch::Task,
-    program::Stream,
     queue::{Event, Queue, Scheduled},
     recorder::Recorder,
     tally::{Run, Tally},
 };
 use crate::{
     Bytes, Error, Result, Time,
+    operators::Stream,
     outcome::Verdict,
     plan::Planner,
     random::{Draws, Purpose, Seed},

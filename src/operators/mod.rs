@@ -1,163 +1,127 @@
-//! How each of Spark's memory consumers grows and spills, and how a task drives them.
+//! Spark's physical operators. Each file has all that is particular to one: its keys in a scenario, the rows that
+//! leave it, and the memory consumers that it gives a task.
 //!
-//! Nothing is done per row. An operator says how far through its phase it next needs something, and the task
-//! jumps there. It fills in one phase and drains in a later one.
+//! To add one, write a file like `sort.rs` and give it a variant of [`Operator`]. Counts in its keys are totals
+//! over all tasks, which share them in proportion to their input.
 
-mod aggregate;
-mod block;
 mod collection;
-mod execution;
-mod groups;
-mod hash_map;
-mod keys;
-mod program;
-mod relation;
-mod sorter;
+mod exec;
+mod hash_aggregate;
+mod join;
+mod map;
+mod object_aggregate;
+mod rows;
+mod sort;
+mod task;
+mod window;
 
-pub use aggregate::Aggregate;
-pub use block::{Block, BlockSpec, Placement};
-pub use collection::{Collection, CollectionSpec};
-pub use execution::{Execution, Pause, SpillEvent};
-pub use groups::GroupBuffer;
-pub use keys::KeyCurve;
-pub use program::{Footprint, Program, Work};
-pub use relation::{Relation, RelationSpec};
-pub use sorter::{Sorter, SorterKind, SorterSpec};
+use std::sync::Arc;
 
-use crate::{
-    Bytes,
-    memory::{ConsumerId, MemoryManager, TaskMemoryManager},
-};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
 
-/// One of a task's consumers. Adding a kind takes a variant here and a file beside this one.
-#[derive(Clone)]
+pub use collection::Collection;
+pub use exec::{Effect, Exec, Properties, Role};
+pub use hash_aggregate::HashAggregate;
+pub use join::{Build, Join, JoinBuffer, JoinKey, JoinType, Sides, Strategy, Union};
+pub use map::Map;
+pub use object_aggregate::ObjectAggregate;
+pub use rows::{Flow, Part, Resize, Rows, Transform};
+pub use sort::Sort;
+pub use task::{Planned, Stream, Surroundings, Task};
+pub use window::Window;
+
+use crate::notation::{Shorthand, both_forms, kebab_case, or_short_form};
+use collection::{Collect, Keeps};
+
+/// One step of a task: a bare name, or `{ name = { key = value } }`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", rename_all = "kebab-case")]
+#[schemars(transform = or_short_form)]
 pub enum Operator {
-    Sorter(Sorter),
-    Aggregate(Aggregate),
-    Relation(Relation),
-    Collection(Collection),
-    Groups(GroupBuffer),
-    Block(Block),
+    /// Changes the rows' count or size, and holds no memory: a filter, projection or explode.
+    Map(Map),
+    /// `SortExec`.
+    Sort(Sort),
+    /// `SortMergeJoinExec`, with a sort on each side that does not end in one.
+    SortMergeJoin(Join),
+    /// `ShuffledHashJoinExec`, which builds on the side named by `with` and cannot spill.
+    ShuffledHashJoin(Join),
+    /// `BroadcastHashJoinExec`; the side named by `with` takes storage memory on each executor.
+    BroadcastJoin(Join),
+    /// `HashAggregateExec`.
+    HashAggregate(HashAggregate),
+    /// `ObjectHashAggregateExec`: `collect_list`, percentiles and the like.
+    ObjectAggregate(ObjectAggregate),
+    /// `WindowExec`, with a sort unless it follows one.
+    Window(Window),
+    /// An RDD's `groupByKey`, which keeps every record.
+    Group(Collection),
+    /// An RDD's `reduceByKey`, `combineByKey` or `distinct`, which keeps a record for each key.
+    Combine(Collection),
+    /// An RDD's `sortByKey`.
+    SortByKey(Collection),
+    /// An RDD's `cogroup` or `join`, which keeps every record of both sides.
+    Cogroup(Collection),
+    /// Follows the rows so far with those of the same partition of another input.
+    Union(Union),
 }
 
-/// Calls a method of [`Consumer`] on whichever kind this is, without a pointer in between.
-macro_rules! dispatch {
-    ($operator:expr, $it:ident => $call:expr) => {
-        match $operator {
-            Operator::Sorter($it) => $call,
-            Operator::Aggregate($it) => $call,
-            Operator::Relation($it) => $call,
-            Operator::Collection($it) => $call,
-            Operator::Groups($it) => $call,
-            Operator::Block($it) => $call,
+both_forms!(Operator);
+
+impl Shorthand for Operator {
+    const EXPECTED: &str = "an operator such as \"sort\" or { hash-aggregate = { keys = 1000 } }";
+
+    fn short(text: &str) -> Result<Self, String> {
+        let table = toml::Table::from_iter([(kebab_case(text), toml::Table::new().into())]);
+        Self::deserialize(toml::Value::Table(table)).map_err(|cause| cause.message().to_owned())
+    }
+
+    fn long<'de, D: Deserializer<'de>>(table: D) -> Result<Self, D::Error> {
+        Self::deserialize(table)
+    }
+}
+
+/// What an operator comes to in a task.
+pub enum Physical<'a> {
+    /// It works on the rows so far.
+    Unary(Arc<dyn Exec>),
+    Join(Strategy, &'a Join),
+    /// It chains them with another input's, and may then work on them all.
+    Union(Option<Arc<dyn Exec>>),
+}
+
+impl Operator {
+    pub(crate) fn physical(&self) -> Physical<'_> {
+        let collect = |keeps, keys| Arc::new(Collect::new(keeps, keys));
+        match self {
+            Self::Map(map) => Physical::Unary(Arc::new(map.clone())),
+            Self::Sort(sort) => Physical::Unary(Arc::new(sort.clone())),
+            Self::SortMergeJoin(join) => Physical::Join(Strategy::SortMerge, join),
+            Self::ShuffledHashJoin(join) => Physical::Join(Strategy::ShuffledHash, join),
+            Self::BroadcastJoin(join) => Physical::Join(Strategy::Broadcast, join),
+            Self::HashAggregate(aggregate) => Physical::Unary(Arc::new(aggregate.clone())),
+            Self::ObjectAggregate(aggregate) => Physical::Unary(Arc::new(aggregate.clone())),
+            Self::Window(window) => Physical::Unary(Arc::new(window.clone())),
+            Self::Group(keys) => Physical::Unary(collect(Keeps::Groups, keys)),
+            Self::Combine(keys) => Physical::Unary(collect(Keeps::Combiners, keys)),
+            Self::SortByKey(keys) => Physical::Unary(collect(Keeps::Sorted, keys)),
+            Self::Cogroup(keys) => Physical::Union(Some(collect(Keeps::Groups, keys))),
+            Self::Union(_) => Physical::Union(None),
         }
-    };
-}
-use dispatch;
+    }
 
-/// What an operator does at a need.
-enum Action {
-    /// Nothing more for now.
-    Next,
-    /// `acquireMemory`; the answer comes to [`Consumer::granted`].
-    Acquire(Bytes),
-    /// `allocatePage` for at least so many bytes; likewise.
-    Page(Bytes),
-    /// It spills unasked.
-    Spill(Spill),
-    /// A computed block has found its place.
-    Cached(Placement),
-    /// It has done its part in this phase.
-    Done,
-}
-
-/// Rows on their way to disk. The memory comes back when the write ends.
-#[derive(Clone, Copy, Debug, Default)]
-struct Spill {
-    freed: Bytes,
-    /// What Spark adds to Memory Bytes Spilled, which differs by consumer.
-    counted: Bytes,
-    rows: f64,
-    /// Each row's bytes before and after compression.
-    row_size: f64,
-    disk_row: f64,
-    /// The seconds that each row takes beyond a sorter's, if it is sorted by its whole key or serialized.
-    seconds_per_key: f64,
-    /// Whether Spark reports it at all.
-    reported: bool,
-}
-
-/// An operator that cannot go on without the memory that it was refused.
-struct OutOfMemory;
-
-/// One consumer's way to the manager.
-struct Memory<'a> {
-    manager: &'a mut MemoryManager,
-    ledger: &'a mut TaskMemoryManager,
-    consumer: ConsumerId,
-    most_pages: u32,
-}
-
-impl Memory<'_> {
-    fn free(&mut self, bytes: Bytes) {
-        if !bytes.is_zero() {
-            self.ledger.free(self.manager, self.consumer, bytes);
+    /// What it says of a second input: the dataset, and the operators that its rows pass through first.
+    pub(crate) fn other_side(&self) -> (Option<&str>, &[Self]) {
+        match self {
+            Self::SortMergeJoin(it) | Self::ShuffledHashJoin(it) | Self::BroadcastJoin(it) => {
+                (it.with.as_deref(), &it.via)
+            }
+            Self::Group(it) | Self::Combine(it) | Self::SortByKey(it) | Self::Cogroup(it) => {
+                (it.with.as_deref(), &it.via)
+            }
+            Self::Union(it) => (it.with.as_deref(), &it.via),
+            _ => (None, &[]),
         }
     }
-
-    fn free_all(&mut self) {
-        self.free(self.ledger.used(self.consumer));
-    }
-
-    /// Keeps an array only if all of it was granted, as `allocateArray` does.
-    fn whole(&mut self, got: Bytes, wanted: Bytes) -> Result<Bytes, OutOfMemory> {
-        if got < wanted {
-            self.free(got);
-            return Err(OutOfMemory);
-        }
-        Ok(got)
-    }
-}
-
-/// The life of an operator. Positions run from 0 to 1 through a phase.
-trait Consumer {
-    /// In Spark users' words.
-    fn name(&self) -> &'static str;
-
-    /// What it takes when its task starts, before any row.
-    fn open(&mut self) -> Action {
-        Action::Next
-    }
-
-    /// Where it next has something to do. It ends its part at 1.
-    fn next_need(&self) -> f64;
-
-    fn act(&mut self, memory: &mut Memory<'_>) -> Action;
-
-    fn granted(&mut self, got: Bytes, memory: &mut Memory<'_>) -> Result<(), OutOfMemory>;
-
-    /// `MemoryConsumer.spill`, for its `own` request or another's, at `position` in its present phase.
-    fn spill(&mut self, _own: bool, _position: f64) -> Option<Spill> {
-        None
-    }
-
-    /// Whether it merges its spills through `UnsafeSorterSpillReader`s, whose buffers are large.
-    fn opens_spill_readers(&self) -> bool {
-        false
-    }
-}
-
-/// The position of row `row` of `rows`.
-fn position(row: f64, rows: f64) -> f64 {
-    if row < rows { row / rows } else { 1.0 }
-}
-
-/// How many records of `size` a page holds. It was asked for one at least.
-fn records_in(page: Bytes, size: f64) -> u64 {
-    ((page.0 as f64 / size) as u64).max(1)
-}
-
-/// The least page that holds a record of `size`.
-fn page_for(size: f64) -> Action {
-    Action::Page(Bytes(size as u64 + 1))
 }

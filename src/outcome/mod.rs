@@ -12,6 +12,7 @@ pub use failure::{Failure, FailureKind, Holder, Risk, RiskKind};
 pub use fidelity::{Fidelity, MissedStage};
 pub use recording::{Demand, EvictionRecord, Recording, Sample, SpillRecord, TaskEnd, TaskRecord};
 
+pub use crate::consumers::Shortage;
 use crate::{Bytes, Time, layout::Layout, settings::Settings};
 
 /// The answer to a what-if: the median replica, and how far the others differ from it.
@@ -210,25 +211,6 @@ pub struct StageOutcome {
     pub hot_key_share: f64,
     /// Why its largest spill happened.
     pub worst_spill: Option<Shortage>,
-}
-
-/// Why a request for execution memory fell short.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Shortage {
-    /// The operator that asked, such as "sort".
-    pub operator: &'static str,
-    /// What it asked for.
-    pub asked: Bytes,
-    /// What its task held.
-    pub held: Bytes,
-    /// The task's 1/N cap.
-    pub cap: Bytes,
-    /// That N: the tasks that held execution memory.
-    pub active_tasks: u32,
-    /// What the other tasks held.
-    pub held_by_others: Bytes,
-    /// What cached blocks and broadcasts held.
-    pub storage: Bytes,
 }
 
 fn as_text<S: serde::Serializer>(name: &str, serializer: S) -> Result<S::Ok, S::Error> {

@@ -2,8 +2,12 @@
 
 use std::ops::Range;
 
-use super::{Conditions, Part};
-use crate::Bytes;
+use super::Conditions;
+use crate::{
+    Bytes, limits,
+    operators::{Part, Role},
+    scenario::{format::JoinType, model::Step},
+};
 
 /// One of the shuffles that a stage reads together.
 pub struct Side {
@@ -92,7 +96,25 @@ pub fn tasks(sides: &[Side], conditions: Conditions<'_>) -> Vec<Vec<Part>> {
 }
 
 /// Just past the limit on a stage's tasks, which the caller then reports.
-const MOST_PIECES: usize = crate::limits::PARTITIONS.most as usize + 1;
+const MOST_PIECES: usize = limits::PARTITIONS.most as usize + 1;
+
+/// Which of two shuffles `OptimizeSkewedJoin` may cut, in the order that they are read. It needs a join
+/// directly on both, and nothing above that relies on their partitioning.
+pub fn splittable(steps: &[Step]) -> [bool; 2] {
+    let Some(join) = steps.iter().position(|step| matches!(step, Step::Join { .. })) else { return [false; 2] };
+    let direct = |step: &Step| matches!(step, Step::Read(_)) || step.is(&[Role::Narrow, Role::Sort, Role::JoinSide]);
+    let indifferent =
+        |step: &Step| matches!(step, Step::Broadcast { .. }) || step.is(&[Role::Narrow, Role::Sort, Role::Partial]);
+    match steps[join] {
+        Step::Join { kind: Some(kind), build_first, .. }
+            if steps[..join].iter().all(direct) && steps[join + 1..].iter().all(indifferent) =>
+        {
+            let [left, right] = [JoinType::Left, JoinType::Right].map(|side| kind == side || kind == JoinType::Inner);
+            if build_first { [right, left] } else { [left, right] }
+        }
+        _ => [false; 2],
+    }
+}
 
 /// `OptimizeSkewedJoin`
 #[derive(Clone, Copy)]

@@ -1,21 +1,21 @@
 //! A stage's tasks and their sizes, under the settings and the cluster of the moment when it is submitted.
 
 mod adaptive;
-mod flow;
+mod dataset;
 mod pipeline;
 mod shuffle;
 mod splits;
 
-pub use flow::{Flow, Part, Transform};
 pub use pipeline::{Pipeline, PlannedStep};
 pub use shuffle::Writer;
 
 use crate::{
     Result, fitted,
+    operators::{Flow, Part},
     random::Seed,
     scenario::{
         format::{Partitions, Records},
-        model::{Application, Data, DataId, Stage},
+        model::{Application, Cache, Data, DataId, Stage},
     },
     settings::Settings,
 };
@@ -80,7 +80,7 @@ impl<'a> Planner<'a> {
             pipeline::Goal { into: stage.write, shuffled: true, time: stage.total_time, first: stage.only_first };
         let pipeline = self.pipeline(&stage.steps, goal, conditions)?;
         let write = stage.write.map(|id| {
-            let (data, maps) = (&self.app.data[id], u64::from(pipeline.tasks));
+            let (data, maps) = (&self.app.data[id], u64::from(pipeline.surroundings.tasks));
             let partitions = partition_count(data, maps, conditions.settings);
             let shuffle = *self.shuffles[id].insert(Shuffle { flow: pipeline.output, maps, partitions });
             (shuffle, Writer::choose(data, partitions, conditions.settings))
@@ -96,8 +96,7 @@ impl<'a> Planner<'a> {
     pub fn cached_row(&self, id: DataId) -> CachedRow {
         let (data, flow) = (&self.app.data[id], self.scanned(id).flow);
         let per_row = |total: f64| total * flow.scale / flow.rows.max(1.0);
-        let stated =
-            |field: fn(&crate::scenario::model::Cache) -> Option<f64>| data.cache.as_ref().and_then(field).map(per_row);
+        let stated = |field: fn(&Cache) -> Option<f64>| data.cache.as_ref().and_then(field).map(per_row);
         let is_sql = data.records == Records::Rows;
         let objects = stated(|cache| cache.size).unwrap_or(if is_sql { flow.row_size } else { flow.object_size() });
         // Column batches are byte arrays already, so serializing them changes little.
@@ -124,7 +123,7 @@ impl<'a> Planner<'a> {
                     let Shuffle { flow, maps, .. } = self.shuffle(id);
                     (flow, splits::deal(data, flow.rows, maps.max(1)))
                 } else {
-                    let flow = Flow::of_source(data, self.growth[id]);
+                    let flow = dataset::source(data, self.growth[id]);
                     (flow, splits::deal(data, flow.rows, splits::count(data, flow, conditions)?))
                 };
                 let stated = data.compute_time.map(|time| time.as_secs() * flow.scale / flow.rows.max(1.0));

@@ -1,8 +1,9 @@
 //! A shuffle: the writer that its map tasks use, and the rows of each reduce partition.
 
-use super::{Flow, Part, flow::apportion};
+use super::dataset::apportion;
 use crate::{
     fitted,
+    operators::{Flow, Part},
     random::{Purpose, Seed},
     scenario::{
         format::{Partitioning, Records},

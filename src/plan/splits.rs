@@ -1,8 +1,9 @@
 //! The input splits of a source.
 
-use super::{Conditions, Flow, Part, flow::apportion};
+use super::{Conditions, dataset::apportion};
 use crate::{
     Result, limits,
+    operators::{Flow, Part},
     scenario::model::{Data, Splits},
 };
 

@@ -12,14 +12,14 @@ use toml::{
 use super::{
     Edit,
     format::{self, ScenarioFile},
+    spelling,
+    tree::{Value, empty_table, graft, leaves, respan},
 };
 use crate::{
     Error, Place, Result,
     error::did_you_mean,
     settings::{Conf, Origin},
 };
-
-type Value<'a> = Spanned<DeValue<'a>>;
 
 pub struct Document<'a> {
     file: &'a str,
@@ -41,6 +41,7 @@ impl<'a> Document<'a> {
                 .help("this is TOML: write `key = value`, with quotes around text such as \"4g\"".to_owned())
         })?;
         document.root = Spanned::new(0..0, DeValue::Table(table.into_inner()));
+        spelling::standardize(&mut document.root);
         for (index, edit) in edits.iter().enumerate() {
             let span = text.len() + index + 1..usize::MAX;
             match edit {
@@ -48,6 +49,9 @@ impl<'a> Document<'a> {
                 Edit::Variant(name) => document.apply_variant(name),
             }
             .map_err(|error| error.at(document.place(span)))?;
+        }
+        if !edits.is_empty() {
+            spelling::standardize(&mut document.root);
         }
         // A version is text even if it is written as a number.
         if let Some(version) = document.root().key("spark_version").value
@@ -171,10 +175,6 @@ impl<'a> Cursor<'a> {
     }
 }
 
-fn empty_table<'a>(span: Range<usize>) -> Value<'a> {
-    Spanned::new(span, DeValue::Table(DeTable::new()))
-}
-
 fn scalar_text(value: &DeValue<'_>) -> Option<String> {
     match value {
         DeValue::String(text) => Some(text.trim().to_owned()),
@@ -182,103 +182,5 @@ fn scalar_text(value: &DeValue<'_>) -> Option<String> {
         DeValue::Float(number) => Some(number.to_string()),
         DeValue::Boolean(value) => Some(value.to_string()),
         _ => None,
-    }
-}
-
-/// Every value below a table that is no table itself, with its path. A quoted key with dots is a path too.
-fn leaves<'v, 'a>(table: &'v Value<'a>) -> Vec<(Vec<&'v str>, &'v Value<'a>)> {
-    let entries = table.get_ref().as_table().into_iter().flatten();
-    let below = entries.flat_map(|(key, value)| {
-        let found = if value.get_ref().is_table() { leaves(value) } else { vec![(Vec::new(), value)] };
-        found.into_iter().map(|(path, leaf)| (key.get_ref().split('.').chain(path).collect(), leaf))
-    });
-    below.collect()
-}
-
-fn respan<'a>(value: DeValue<'a>, span: &Range<usize>) -> Value<'a> {
-    let value = match value {
-        DeValue::Array(items) => {
-            DeValue::Array(items.into_iter().map(|item| respan(item.into_inner(), span)).collect())
-        }
-        DeValue::Table(table) => {
-            let entry = |(key, value): (Spanned<_>, Value<'a>)| {
-                (Spanned::new(span.clone(), key.into_inner()), respan(value.into_inner(), span))
-            };
-            DeValue::Table(table.into_iter().map(entry).collect())
-        }
-        scalar => scalar,
-    };
-    Spanned::new(span.clone(), value)
-}
-
-/// Puts `value` at `path`. Lists are entered by an item's name or index, and `stage.NAME` looks in every job.
-fn graft<'a>(root: &mut Value<'a>, path: &[&str], value: Value<'a>) -> Result<()> {
-    const DEEPEST_PATH: usize = 32;
-    if path.len() > DEEPEST_PATH {
-        return Err(Error::input(format!("a path has at most {DEEPEST_PATH} parts")));
-    }
-    let jobs = root.get_ref().get("job").and_then(|jobs| jobs.get_ref().as_array());
-    if let (["stage", name, ..], Some(jobs)) = (path, jobs) {
-        let names = |job| stage_names(job).collect::<Vec<_>>();
-        let Some(job) = jobs.iter().position(|job| names(job).contains(name)) else {
-            return Err(missing("stage", name, jobs.iter().flat_map(names)));
-        };
-        return graft(root, &[&["job", &job.to_string()], path].concat(), value);
-    }
-    // An edit may fill in a dataset, but one that makes a new one by a slip would change nothing unnoticed.
-    if let (["data", name, _, ..], Some(DeValue::Table(data))) =
-        (path, root.get_ref().get("data").map(Spanned::get_ref))
-        && !data.contains_key(*name)
-        && let Some(help) = did_you_mean(name, data.keys().map(|key| key.get_ref().as_ref()))
-    {
-        return Err(Error::input(format!("there is no dataset `{name}`")).help(help));
-    }
-    let mut node = root;
-    for (depth, step) in path.iter().enumerate() {
-        node = enter(node, depth.checked_sub(1).map_or("", |above| path[above]), step, value.span())?;
-        // A setting is one key, whether its dots were quoted or not.
-        if *step == "spark" && depth + 1 < path.len() {
-            let rest = path[depth + 1..].strip_prefix(&["spark"]).unwrap_or(&path[depth + 1..]).join(".");
-            let key = if rest.starts_with("spillcast.") { rest } else { format!("spark.{rest}") };
-            node = enter(node, "spark", &key, value.span())?;
-            break;
-        }
-    }
-    *node = value;
-    Ok(())
-}
-
-fn stage_names<'v>(job: &'v Value<'_>) -> impl Iterator<Item = &'v str> {
-    job.get_ref().get("stage").and_then(|stages| stages.get_ref().as_array()).into_iter().flatten().filter_map(name_of)
-}
-
-fn name_of<'v>(item: &'v Value<'_>) -> Option<&'v str> {
-    item.get_ref().get("name")?.get_ref().as_str()
-}
-
-fn missing<'v>(what: &str, name: &str, known: impl Iterator<Item = &'v str>) -> Error {
-    Error::input(format!("there is no {what} `{name}`")).help(did_you_mean(name, known))
-}
-
-/// The child `step` of `node`, which is called `parent`. A missing table is made.
-fn enter<'v, 'a>(node: &'v mut Value<'a>, parent: &str, step: &str, span: Range<usize>) -> Result<&'v mut Value<'a>> {
-    let key = |name: &str| Spanned::new(span.clone(), name.to_owned().into());
-    if !node.get_ref().is_table() && !node.get_ref().is_array() {
-        // `cache = "MEMORY_ONLY"` is short for a table, whose level must outlive an edit of its size.
-        let short = std::mem::replace(node, empty_table(span.clone()));
-        if parent == "cache" && short.get_ref().is_str() {
-            *enter(node, parent, "level", span.clone())? = short;
-        }
-    }
-    match node.get_mut() {
-        DeValue::Array(items) => {
-            let index = step.parse().ok().filter(|index| *index < items.len());
-            match items.iter().position(|item| name_of(item) == Some(step)).or(index) {
-                Some(index) => Ok(&mut items.as_mut()[index]),
-                None => Err(missing(parent, step, items.iter().filter_map(name_of))),
-            }
-        }
-        DeValue::Table(table) => Ok(table.entry(key(step)).or_insert_with(|| empty_table(span.clone()))),
-        _ => unreachable!("a scalar was replaced by a table"),
     }
 }

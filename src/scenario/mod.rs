@@ -5,6 +5,8 @@ mod document;
 pub mod examples;
 pub mod format;
 pub(crate) mod model;
+mod spelling;
+mod tree;
 mod write;
 
 use std::{path::Path, sync::Arc};

@@ -3,8 +3,12 @@
 
 use std::sync::Arc;
 
-use super::format::{Cluster, JoinKey, JoinType, Output, Partitioning, Partitions, Records, StorageLevel};
-use crate::{Bytes, Time, settings::Conf};
+use super::format::{Cluster, JoinType, Output, Partitioning, Partitions, Records, StorageLevel};
+use crate::{
+    Bytes, Time,
+    operators::{Build, Exec, Properties, Resize, Role},
+    settings::Conf,
+};
 
 /// An index into [`Application::data`].
 pub type DataId = usize;
@@ -67,25 +71,17 @@ pub struct Stage {
 }
 
 /// A task's operators in postfix order: an input pushes a stream of rows, and a join pops two.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub enum Step {
     /// This many tasks with no rows.
     Tasks(u64),
     Scan(DataId),
     Read(DataId),
-    Map(Resize),
-    Sort {
-        radix: bool,
-    },
-    /// Buffers one key's rows at a time, for a window or for the right side of a sort-merge join.
-    Buffer {
-        window: bool,
-        keys: Option<f64>,
-    },
-    /// Takes all of a stream into a hashed relation.
-    Build(Relation),
+    /// An operator on the latest stream.
+    Apply(Arc<dyn Exec>),
     /// Streams two inputs together. A hash join's build side is the lower on the stack.
     Join {
+        /// None for inputs that only stream side by side.
         kind: Option<JoinType>,
         build_first: bool,
         output: Resize,
@@ -95,52 +91,31 @@ pub enum Step {
     /// Uses a broadcast value, which is a hashed relation unless it is a plain variable.
     Broadcast {
         data: DataId,
-        relation: Option<Relation>,
+        relation: Option<Build>,
         output: Resize,
     },
-    HashAggregate {
-        grouping: Grouping,
-        first_level: bool,
-    },
-    ObjectAggregate {
-        grouping: Grouping,
-        key_size: f64,
-        value_size: f64,
-    },
-    Collect {
-        kind: CollectionKind,
-        keys: Option<f64>,
-        object_size: Option<f64>,
-        object_sizes: Vec<f64>,
-    },
 }
 
-/// The rows that leave a step, where they differ from what it would give unasked.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Resize {
-    pub rows: Option<f64>,
-    pub row_size: Option<f64>,
-}
+impl Step {
+    /// The dataset that it scans or reads.
+    pub fn input(&self) -> Option<DataId> {
+        if let Self::Scan(data) | Self::Read(data) = self { Some(*data) } else { None }
+    }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Relation {
-    pub key: JoinKey,
-    pub key_size: f64,
-    pub key_range: Option<f64>,
-}
+    /// The dataset that it reads through a shuffle.
+    pub fn shuffle(&self) -> Option<DataId> {
+        if let Self::Read(data) = self { Some(*data) } else { None }
+    }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Grouping {
-    pub keys: Option<f64>,
-    pub partial: Option<bool>,
-    pub row_size: Option<f64>,
-}
+    /// Those of its operator; the default for any other step.
+    pub fn properties(&self) -> Properties {
+        if let Self::Apply(operator) = self { operator.properties() } else { Properties::default() }
+    }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CollectionKind {
-    Group,
-    Combine,
-    Sort,
+    /// Whether it is an operator with one of these roles.
+    pub fn is(&self, roles: &[Role]) -> bool {
+        matches!(self, Self::Apply(operator) if roles.contains(&operator.properties().role))
+    }
 }
 
 #[derive(Debug)]
@@ -173,6 +148,13 @@ pub struct Data {
     pub compute_time: Option<Time>,
     /// Whether computing it is timed apart from the stages that use it.
     pub timed: bool,
+}
+
+impl Data {
+    /// Whether it comes from outside the application.
+    pub fn is_source(&self) -> bool {
+        self.recipe.is_empty() && self.writer.is_none()
+    }
 }
 
 /// Heavy keys, and a remainder that is spread over the partitions.

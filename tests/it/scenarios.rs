@@ -166,3 +166,22 @@ fn a_scenario_saved_on_windows_gives_the_same_result() {
     let [clean, utf8, utf16] = ["clean.toml", "utf8.toml", "utf16.toml"].map(|file| sandbox.json(&[file]));
     assert!(clean == utf8 && clean == utf16);
 }
+
+#[test]
+fn the_formats_own_words_may_be_in_any_case_and_the_users_names_may_not() {
+    let clean = "data.T = { size = '9g', row_size = 50, partitioning = 'round-robin', cache = true }
+                 data.t = { size = '1g', partitions = 'spark.default.parallelism', records = 'primitives' }
+                 [[stage]]\nname = 'Join'\nread = 'T'\npython = 'pandas'\noutput.format = 'orc'
+                 operators = [{ sort-merge-join = { with = 't', type = 'left', via = [{ map.row_size = 9 }] } }]";
+    let typed = "Data.T = { SIZE = '9g', Row-Size = 50, partitioning = 'Round_Robin', cache = 'True' }
+                 Data.t = { size = '1g', partitions = 'Spark.Default.Parallelism', records = ' PRIMITIVES' }
+                 [[Stage]]\nName = 'Join'\nread = 'T'\npython = 'Pandas'\nOutput.Format = 'ORC'
+                 Operators = [{ Sort_Merge_Join = { With = 't', type = 'LEFT', via = [{ MAP.ROW_SIZE = 9 }] } }]";
+    let [clean, typed] = [clean, typed].map(|text| Scenario::parse("job.toml", text).unwrap());
+    assert_eq!(typed.file, clean.file);
+    let edited = set(&typed, &["DATA.T.Row_Size=7", "Stage.Join.Total-Time=1h"]).unwrap();
+    assert_eq!(edited.file, set(&clean, &["data.T.row_size=7", "stage.Join.total_time=1h"]).unwrap().file);
+
+    let twice = Scenario::parse("job.toml", "stage = [{ tasks = 1, Tasks = 2 }]").unwrap_err().to_string();
+    assert!(twice.contains("unknown key `Tasks`"), "{twice}");
+}

@@ -56,13 +56,5 @@ fn first_input<'a>(application: &'a Application, steps: &[Step]) -> Option<Input
 
 /// The stage's own operators that keep rows in execution memory.
 pub(super) fn memory_consumers(forecast: &Forecast, stage: usize) -> Vec<&'static str> {
-    let name = |step: &Step| match step {
-        Step::Sort { .. } => Some("sort"),
-        Step::Build(_) => Some("hash join"),
-        Step::HashAggregate { .. } => Some("hash aggregate"),
-        Step::ObjectAggregate { .. } => Some("object aggregate"),
-        Step::Collect { .. } => Some("collection"),
-        _ => None,
-    };
-    forecast.scenario.application.stages[stage].steps.iter().filter_map(name).collect()
+    forecast.scenario.application.stages[stage].steps.iter().filter_map(|step| step.properties().holder).collect()
 }

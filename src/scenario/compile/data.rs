@@ -3,9 +3,10 @@
 use super::{Cursor, count, row_size, size, skew, within};
 use crate::{
     Result, fitted, limits,
+    operators::Resize,
     scenario::{
         format::{Count, Dataset, Partitions, Records, Span, StorageLevel},
-        model::{Cache, Data, Resize, Splits, Step},
+        model::{Cache, Data, Splits, Step},
     },
     settings::Conf,
 };

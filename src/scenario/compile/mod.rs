@@ -10,9 +10,9 @@ use std::{collections::BTreeMap, ops::RangeInclusive};
 use super::{
     document::Cursor,
     format::{self, Cluster, Count, Python, Records, ScenarioFile, Size, Span},
-    model::{Application, DataId, Job, Resize, Stage, Step},
+    model::{Application, DataId, Job, Stage, Step},
 };
-use crate::{Bytes, Result, error::did_you_mean, fitted, limits, settings::Conf};
+use crate::{Bytes, Result, error::did_you_mean, fitted, limits, operators::Resize, settings::Conf};
 
 /// A job as the file has it. Top-level stages make up one job.
 struct DeclaredJob<'a> {
@@ -176,12 +176,8 @@ fn stage_at<'a>(stage: &Stage, jobs: &[DeclaredJob<'a>]) -> Cursor<'a> {
 fn records(stages: &[Stage], recipes: &[Vec<Step>]) -> Vec<Records> {
     let mut records = vec![Records::Rows; recipes.len()];
     for steps in stages.iter().map(|stage| &stage.steps).chain(recipes) {
-        if steps.iter().any(|step| matches!(step, Step::Collect { .. })) {
-            for step in steps {
-                if let Step::Read(data) | Step::Scan(data) = step {
-                    records[*data] = Records::Objects;
-                }
-            }
+        if steps.iter().any(|step| step.properties().takes_objects) {
+            steps.iter().filter_map(Step::input).for_each(|data| records[data] = Records::Objects);
         }
     }
     records
@@ -212,11 +208,11 @@ fn within(value: Option<f64>, range: RangeInclusive<f64>, at: Cursor<'_>, key: &
 }
 
 fn count(count: Option<Count>) -> Option<f64> {
-    count.map(|Count(count)| count as f64)
+    count.map(f64::from)
 }
 
 fn size(size: Option<Size>) -> Option<f64> {
-    size.map(|Size(size)| size)
+    size.map(f64::from)
 }
 
 /// Bytes of one row or record, which Spark keeps in an array.

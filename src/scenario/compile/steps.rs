@@ -1,20 +1,16 @@
 //! A list of inputs and operators becomes steps in the order that a task meets them.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::Arc};
 
-use super::{Catalog, Cursor, count, row_size};
+use super::{Catalog, Cursor, row_size};
 use crate::{
     Result,
+    operators::{Build, Exec, JoinBuffer, Physical, Resize, Role, Strategy},
     scenario::{
-        format::{Collection, Count, Dataset, Join, JoinKey, Names, Operator, Sides},
-        model::{CollectionKind, DataId, Grouping, Relation, Resize, Step},
+        format::{Count, Dataset, Join, JoinKey, Names, Operator, Sides, Sort},
+        model::Step,
     },
 };
-
-/// A row of one long.
-const LONG_KEY: f64 = 16.0;
-/// A row of two longs, or of one short string.
-const OTHER_KEY: f64 = 24.0;
 
 /// The steps that compute a dataset; none if it names no input.
 pub fn recipe(dataset: &Dataset, catalog: &Catalog<'_>, at: Cursor<'_>) -> Result<Vec<Step>> {
@@ -59,9 +55,9 @@ pub fn compile(
 
 fn needs_shuffle(step: &Step) -> bool {
     match step {
-        Step::Tasks(_) | Step::Scan(_) | Step::Read(_) | Step::Map(_) | Step::Broadcast { .. } => false,
-        Step::HashAggregate { grouping, .. } | Step::ObjectAggregate { grouping, .. } => grouping.partial != Some(true),
-        _ => true,
+        Step::Tasks(_) | Step::Scan(_) | Step::Read(_) | Step::Broadcast { .. } => false,
+        Step::Apply(_) => !step.is(&[Role::Narrow, Role::Partial]),
+        Step::Join { .. } | Step::Union => true,
     }
 }
 
@@ -79,18 +75,11 @@ impl Builder<'_> {
     /// Sets aside the inputs that `with` names. One that is not listed is read through a shuffle.
     fn claim_named(&mut self, operators: &[Operator], at: Cursor<'_>) -> Result<()> {
         for (index, operator) in operators.iter().enumerate() {
-            let (with, via) = match operator {
-                Operator::SortMergeJoin(join) | Operator::ShuffledHashJoin(join) | Operator::BroadcastJoin(join) => {
-                    (&join.with, &join.via)
-                }
-                Operator::Cogroup(collection) => (&collection.with, &collection.via),
-                Operator::Union(union) => (&union.with, &union.via),
-                _ => continue,
-            };
+            let (with, via) = operator.other_side();
             if let Some(name) = with {
                 let data = self.catalog.find(name, at.index(index))?;
                 // The first input is the left side's, even in a join of a dataset with itself.
-                let listed = self.inputs.iter().rposition(|input| source(input) == Some(data));
+                let listed = self.inputs.iter().rposition(|input| input.input() == Some(data));
                 let listed = listed.filter(|_| self.inputs.len() > 1).and_then(|at| self.inputs.remove(at));
                 self.named.push_back(listed.unwrap_or(Step::Read(data)));
             }
@@ -107,7 +96,8 @@ impl Builder<'_> {
         Ok(steps)
     }
 
-    fn other_side(&mut self, with: Option<&String>, via: &[Operator], at: Cursor<'_>) -> Result<Vec<Step>> {
+    fn other_side(&mut self, operator: &Operator, at: Cursor<'_>) -> Result<Vec<Step>> {
+        let (with, via) = operator.other_side();
         let input = if with.is_some() { self.named.pop_front() } else { self.inputs.pop_front() };
         let help = || "list it in `read`, or name it by `with`".to_owned();
         let input = input.ok_or_else(|| at.error("this needs a second input").help(help()))?;
@@ -115,117 +105,85 @@ impl Builder<'_> {
     }
 
     fn add(&mut self, steps: &mut Vec<Step>, operator: &Operator, at: Cursor<'_>) -> Result<()> {
-        let size = |size, key| row_size(size, at, key);
-        let grouping = |keys, partial, bytes| {
-            size(bytes, "row_size").map(|row_size| Grouping { keys: count(keys), partial, row_size })
-        };
-        let step = match operator {
-            Operator::Map(map) => {
-                Step::Map(Resize { rows: count(map.rows), row_size: size(map.row_size, "row_size")? })
+        match operator.physical() {
+            Physical::Unary(exec) if matches!(operator.other_side(), (None, [])) => apply(steps, exec, at),
+            Physical::Unary(_) => Err(at.error("only a cogroup or a join has another side")),
+            Physical::Join(strategy, join) => {
+                let right = self.other_side(operator, at)?;
+                self.join(steps, right, strategy, join, at)
             }
-            Operator::Sort(sort) => Step::Sort { radix: sort.radix.unwrap_or(true) },
-            Operator::SortMergeJoin(join) | Operator::ShuffledHashJoin(join) | Operator::BroadcastJoin(join) => {
-                self.join(steps, operator, join, at)?
-            }
-            Operator::HashAggregate(aggregate) => Step::HashAggregate {
-                grouping: grouping(aggregate.keys, aggregate.partial, aggregate.row_size)?,
-                first_level: aggregate.first_level.unwrap_or(true),
-            },
-            Operator::ObjectAggregate(aggregate) => Step::ObjectAggregate {
-                grouping: grouping(aggregate.keys, aggregate.partial, aggregate.row_size)?,
-                key_size: size(aggregate.key_size, "key_size")?.unwrap_or(LONG_KEY),
-                value_size: size(aggregate.value_size, "value_size")?.unwrap_or(0.0),
-            },
-            Operator::Window(window) => {
-                // A window sorts by its partition key and its order, which rules radix sort out.
-                if window.presorted != Some(true) && !matches!(steps.last(), Some(Step::Buffer { .. })) {
-                    ensure_sorted(steps, false);
-                }
-                Step::Buffer { window: true, keys: count(window.keys) }
-            }
-            Operator::Cogroup(collection) => {
-                steps.extend(self.other_side(collection.with.as_ref(), &collection.via, at)?);
+            Physical::Union(then) => {
+                steps.extend(self.other_side(operator, at)?);
                 steps.push(Step::Union);
-                collect(CollectionKind::Group, collection, at)?
+                then.map_or(Ok(()), |exec| apply(steps, exec, at))
             }
-            Operator::Union(union) => {
-                steps.extend(self.other_side(union.with.as_ref(), &union.via, at)?);
-                Step::Union
-            }
-            Operator::Group(only) | Operator::Combine(only) | Operator::SortByKey(only)
-                if only.with.is_some() || !only.via.is_empty() =>
-            {
-                return Err(at.error("only a cogroup or a join has another side"));
-            }
-            Operator::Group(collection) => collect(CollectionKind::Group, collection, at)?,
-            Operator::Combine(collection) => collect(CollectionKind::Combine, collection, at)?,
-            Operator::SortByKey(collection) => collect(CollectionKind::Sort, collection, at)?,
-        };
-        steps.push(step);
-        Ok(())
+        }
     }
 
-    /// Adds what comes before the join's own step, and gives that.
-    fn join(&mut self, left: &mut Vec<Step>, operator: &Operator, join: &Join, at: Cursor<'_>) -> Result<Step> {
-        let mut right = self.other_side(join.with.as_ref(), &join.via, at)?;
-        let key = join.key.unwrap_or_default();
-        let key_size = row_size(join.key_size, at, "key_size")?;
-        let key_size = key_size.unwrap_or(if key == JoinKey::Long { LONG_KEY } else { OTHER_KEY });
-        let relation = Relation { key, key_size, key_range: count(join.key_range) };
-        let output = Resize { rows: count(join.rows), row_size: row_size(join.row_size, at, "row_size")? };
-        let kind = Some(join.kind.unwrap_or_default());
+    fn join(
+        &mut self,
+        left: &mut Vec<Step>,
+        mut right: Vec<Step>,
+        strategy: Strategy,
+        join: &Join,
+        at: Cursor<'_>,
+    ) -> Result<()> {
+        row_size(join.key_size, at, "key_size")?;
+        row_size(join.row_size, at, "row_size")?;
+        let (build, output) = (Build::new(join), Resize::new(join.rows, join.row_size));
 
-        let stated = matches!(operator, Operator::BroadcastJoin(_));
+        let stated = strategy == Strategy::Broadcast;
         if !stated && !self.is_marked(&right) && self.is_marked(left) {
             std::mem::swap(left, &mut right);
         }
-        if let Some(data) = source(&right[0]).filter(|_| stated || self.is_marked(&right)) {
+        if let Some(data) = right[0].input().filter(|_| stated || self.is_marked(&right)) {
             if !stated {
                 self.made_broadcast = true;
-                left.pop_if(|step| matches!(step, Step::Sort { .. }));
+                left.pop_if(|step| step.is(&[Role::Sort]));
             }
-            return Ok(Step::Broadcast { data, relation: Some(relation), output });
+            left.push(Step::Broadcast { data, relation: Some(build), output });
+            return Ok(());
         }
-        let build_first = matches!(operator, Operator::ShuffledHashJoin(_));
+        let build_first = strategy == Strategy::ShuffledHash;
         if build_first {
-            right.push(Step::Build(relation));
+            right.push(Step::Apply(Arc::new(build)));
             std::mem::swap(left, &mut right);
         } else {
             for (steps, side) in [(&mut *left, Sides::Left), (&mut right, Sides::Right)] {
                 if join.presorted.is_none_or(|sorted| sorted != side && sorted != Sides::Both) {
-                    ensure_sorted(steps, key == JoinKey::Long);
+                    ensure_sorted(steps, build.key == JoinKey::Long);
                 }
             }
-            right.push(Step::Buffer { window: false, keys: None });
+            right.push(Step::Apply(Arc::new(JoinBuffer)));
         }
         left.extend(right);
-        Ok(Step::Join { kind, build_first, output })
+        left.push(Step::Join { kind: Some(join.kind.unwrap_or_default()), build_first, output });
+        Ok(())
     }
 
     /// Whether this side is just a dataset with `broadcast = true`, and what a shuffled join would do to it.
     fn is_marked(&self, side: &[Step]) -> bool {
-        source(&side[0]).is_some_and(|data| self.catalog.datasets[data].broadcast == Some(true))
-            && side[1..].iter().all(|step| matches!(step, Step::Map(_) | Step::Sort { .. }))
+        side[0].input().is_some_and(|data| self.catalog.datasets[data].broadcast == Some(true))
+            && side[1..].iter().all(|step| step.is(&[Role::Narrow, Role::Sort]))
     }
 }
 
-fn source(step: &Step) -> Option<DataId> {
-    match step {
-        Step::Scan(data) | Step::Read(data) => Some(*data),
-        _ => None,
+fn apply(steps: &mut Vec<Step>, exec: Arc<dyn Exec>, at: Cursor<'_>) -> Result<()> {
+    for (key, size) in exec.row_sizes() {
+        row_size(size, at, key)?;
     }
+    let follows_groups = steps.last().is_some_and(|step| step.properties().buffers_groups);
+    if exec.properties().needs_sort && !follows_groups {
+        // It sorts by a key and then by an order within that, which rules radix sort out.
+        ensure_sorted(steps, false);
+    }
+    steps.push(Step::Apply(exec));
+    Ok(())
 }
 
+/// `EnsureRequirements`
 fn ensure_sorted(steps: &mut Vec<Step>, radix: bool) {
-    if !matches!(steps.iter().rfind(|step| !matches!(step, Step::Map(_))), Some(Step::Sort { .. })) {
-        steps.push(Step::Sort { radix });
+    if !steps.iter().rfind(|step| !step.is(&[Role::Narrow])).is_some_and(|step| step.is(&[Role::Sort])) {
+        steps.push(Step::Apply(Arc::new(Sort { radix: Some(radix) })));
     }
-}
-
-fn collect(kind: CollectionKind, collection: &Collection, at: Cursor<'_>) -> Result<Step> {
-    let each = collection.object_sizes.iter().map(|size| row_size(Some(*size), at, "object_sizes").map(|_| size.0));
-    let object_sizes = each.collect::<Result<Vec<_>>>()?;
-    let mean = (!object_sizes.is_empty()).then(|| object_sizes.iter().sum::<f64>() / object_sizes.len() as f64);
-    let object_size = row_size(collection.object_size, at, "object_size")?.or(mean);
-    Ok(Step::Collect { kind, keys: count(collection.keys), object_size, object_sizes })
 }

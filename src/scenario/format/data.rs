@@ -3,10 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{
-    Count, Names, Operator, Share, Size, Span, StorageLevel,
-    scalar::{Shorthand, both_forms, either_form, or_short_form},
-};
+use super::{Count, Names, Operator, Share, Size, Span, StorageLevel};
+use crate::notation::{Shorthand, any_case, both_forms, either_form, or_short_form};
 
 /// A table, a shuffle or a cached result. Any two of `rows`, `size` and `row_size` give the third. What a
 /// stage writes or `operators` compute needs none of them.
@@ -149,7 +147,7 @@ impl Shorthand for Partitions {
     const EXPECTED: &str = "a count, \"spark.sql.shuffle.partitions\" or \"spark.default.parallelism\"";
 
     fn short(text: &str) -> Result<Self, String> {
-        match (text.trim(), text.parse()) {
+        match (text.trim().to_lowercase().as_str(), text.parse()) {
             (SQL_PARTITIONS, _) => Ok(Self::Sql),
             (PARALLELISM, _) => Ok(Self::Parallelism),
             (_, Ok(Count(count @ 1..))) => Ok(Self::Fixed(count)),
@@ -176,7 +174,7 @@ impl Serialize for Partitions {
 
 /// How a shuffle deals rows to partitions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[serde(remote = "Self", rename_all = "kebab-case")]
 pub enum Partitioning {
     /// By the key's hash.
     #[default]
@@ -189,7 +187,7 @@ pub enum Partitioning {
 
 /// What a dataset's records are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[serde(remote = "Self", rename_all = "kebab-case")]
 pub enum Records {
     /// Rows of a DataFrame.
     #[default]
@@ -199,6 +197,8 @@ pub enum Records {
     /// An RDD's primitives or strings, which get Kryo unasked.
     Primitives,
 }
+
+any_case!(Partitioning, Records);
 
 /// How a dataset is persisted. A bare level, `true` or `false` will do.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -222,10 +222,10 @@ impl Shorthand for Cache {
     const EXPECTED: &str = "a storage level, or a table such as { level = \"MEMORY_ONLY\", size = \"20g\" }";
 
     fn short(text: &str) -> Result<Self, String> {
-        let level = match text {
+        let level = match text.trim().to_lowercase().as_str() {
             "true" => None,
             "false" => Some(StorageLevel::NONE),
-            level => Some(level.parse()?),
+            _ => Some(text.parse()?),
         };
         Ok(Self { level, ..Self::default() })
     }

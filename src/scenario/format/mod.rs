@@ -3,8 +3,6 @@
 mod cluster;
 mod data;
 mod evidence;
-mod operator;
-mod scalar;
 
 use std::collections::BTreeMap;
 
@@ -14,12 +12,15 @@ use serde::{Deserialize, Serialize};
 pub use cluster::{Cluster, Loss, Node};
 pub use data::{Cache, Dataset, HotKey, Partitioning, Partitions, Records, Shape, Skew};
 pub use evidence::{Evidence, HeapEvidence, ObservedRun, ObservedStage};
-pub use operator::{
-    Collection, HashAggregate, Join, JoinKey, JoinType, Map, ObjectAggregate, Operator, Sides, Sort, Union, Window,
-};
-pub use scalar::{Count, Names, Share, Size, Span};
 
-pub use crate::memory::StorageLevel;
+use crate::notation::any_case;
+pub use crate::{
+    memory::StorageLevel,
+    notation::{Count, Names, Share, Size, Span},
+    operators::{
+        Collection, HashAggregate, Join, JoinKey, JoinType, Map, ObjectAggregate, Operator, Sides, Sort, Union, Window,
+    },
+};
 
 /// The format that this release writes.
 pub const VERSION: u32 = 1;
@@ -142,7 +143,7 @@ pub struct Stage {
 
 /// How rows reach a Python worker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[serde(remote = "Self", rename_all = "kebab-case")]
 pub enum Python {
     /// A few at a time, as for a plain UDF or an RDD.
     Plain,
@@ -162,10 +163,12 @@ pub struct Output {
 
 /// A columnar file format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[serde(remote = "Self", rename_all = "kebab-case")]
 pub enum FileFormat {
     /// Buffers a row group.
     Parquet,
     /// Buffers a stripe.
     Orc,
 }
+
+any_case!(Python, FileFormat);

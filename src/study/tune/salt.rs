@@ -60,10 +60,7 @@ fn hot_datasets(task: &Task<'_>) -> (Vec<String>, f64) {
     let (mut names, mut share) = (BTreeSet::new(), 0.0_f64);
     for (stage, outcome) in application.stages.iter().zip(&task.today.stages).filter(|(_, outcome)| troubled(outcome)) {
         share = share.max(outcome.hot_key_share);
-        let read = stage
-            .steps
-            .iter()
-            .filter_map(|step| if let Step::Read(data) = step { Some(&application.data[*data]) } else { None });
+        let read = stage.steps.iter().filter_map(Step::shuffle).map(|data| &application.data[data]);
         names.extend(read.filter(|data| !data.key_law.heavy.is_empty()).map(|data| data.name.to_string()));
     }
     (names.into_iter().collect(), share)

@@ -348,9 +348,7 @@ fn partitions(task: &Task<'_>) -> Vec<Knob> {
         .iter()
         .flat_map(|stage| &stage.steps)
         .chain(application.data.iter().flat_map(|data| &data.recipe));
-    let shuffled: Vec<&Data> = steps
-        .filter_map(|step| if let Step::Read(data) = step { Some(&application.data[*data]) } else { None })
-        .collect();
+    let shuffled: Vec<&Data> = steps.filter_map(Step::shuffle).map(|data| &application.data[data]).collect();
     let adaptive = settings.adaptive.enabled && shuffled.iter().any(|data| data.adaptive);
     let mut knobs = Vec::new();
     if shuffled.iter().any(|data| matches!(data.partitions, Partitions::Sql)) {
@@ -370,11 +368,7 @@ fn partitions(task: &Task<'_>) -> Vec<Knob> {
         let factor = (settings.adaptive.skew_factor > 2.0).then(|| (keys::ADAPTIVE_SKEW_FACTOR.name, "2".to_owned()));
         knobs.push(Knob::of([Level::new(factor, 1.0)], true));
     }
-    if application
-        .data
-        .iter()
-        .any(|data| data.recipe.is_empty() && data.writer.is_none() && matches!(data.splits, Splits::Files { .. }))
-    {
+    if application.data.iter().any(|data| data.is_source() && matches!(data.splits, Splits::Files { .. })) {
         knobs.push(smaller(keys::MAX_PARTITION_BYTES, settings.max_partition_bytes, settings));
     }
     knobs

@@ -1,11 +1,10 @@
 //! Runs a task's program against a manager, from one pause to the next. It knows no clock.
 
-use super::{Action, Consumer, Footprint, Memory, Operator, Placement, Program, Spill, dispatch};
+use super::{Action, Consumer, Footprint, Memory, MemoryConsumer, Placement, Program, Shortage, Spill};
 use crate::{
     Bytes, Time, fitted,
     layout::Layout,
     memory::{ConsumerId, MemoryManager, MemoryMode, Regions, Request, SpillOrder, Step, TaskId, TaskMemoryManager},
-    outcome::Shortage,
     settings::Settings,
 };
 
@@ -54,15 +53,15 @@ pub struct Execution {
     most_open_spills: u64,
     most_pages: u32,
     consumers: Vec<ConsumerId>,
-    /// How many operators have taken their first memory.
+    /// How many consumers have taken their first memory.
     opened: usize,
     phase: usize,
-    /// The phase's operators that have yet to end their part in it.
+    /// The phase's consumers that have yet to end their part in it.
     active: Vec<u32>,
     position: f64,
     time: Time,
     io: Bytes,
-    /// The operator whose need the task has just worked its way to.
+    /// The consumer whose need the task has just worked its way to.
     due: Option<usize>,
     /// A request in progress, and what it is for.
     request: Option<(Request, Bytes)>,
@@ -111,7 +110,7 @@ impl Execution {
     pub fn start(&mut self) {
         for slot in &self.program.slots {
             // Collections are heap objects, whatever the mode of pages.
-            let on_heap = matches!(slot.operator, Operator::Collection(_));
+            let on_heap = matches!(slot.consumer, Consumer::Spillable(_));
             self.consumers.push(self.ledger.add_consumer(if on_heap {
                 MemoryMode::OnHeap
             } else {
@@ -153,7 +152,7 @@ impl Execution {
             let pause = if self.request.is_some() {
                 self.pursue_request(manager)
             } else if let Some(slot) = self.program.slots.get_mut(self.opened) {
-                let action = dispatch!(&mut slot.operator, it => it.open());
+                let action = slot.consumer.open();
                 self.opened += 1;
                 self.perform(self.opened - 1, action)
             } else if let Some(index) = self.due.take() {
@@ -163,7 +162,7 @@ impl Execution {
                     consumer: self.consumers[index],
                     most_pages: self.most_pages,
                 };
-                let action = dispatch!(&mut self.program.slots[index].operator, it => it.act(&mut memory));
+                let action = self.program.slots[index].consumer.act(&mut memory);
                 self.perform(index, action)
             } else {
                 self.move_to_next_need()
@@ -174,11 +173,11 @@ impl Execution {
         }
     }
 
-    /// At a tie the first member goes first, so operators that drain end before the one that they fill.
+    /// At a tie the first member goes first, so consumers that drain end before the one that they fill.
     fn move_to_next_need(&mut self) -> Option<Pause> {
         let mut target = 1.0;
         for index in self.active.iter().map(|index| *index as usize) {
-            let need = dispatch!(&self.program.slots[index].operator, it => it.next_need());
+            let need = self.program.slots[index].consumer.next_need();
             if need < target || self.due.is_none() {
                 (target, self.due) = (need, Some(index));
             }
@@ -214,7 +213,7 @@ impl Execution {
         for index in &self.active {
             let slot = &self.program.slots[*index as usize];
             (self.time, self.io) = (self.time + slot.merge_time, self.io + slot.on_disk);
-            if slot.files > 0 && dispatch!(&slot.operator, it => it.opens_spill_readers()) {
+            if slot.files > 0 && slot.consumer.opens_spill_readers() {
                 self.footprint.spill_readers += slot.files.min(self.most_open_spills);
             }
         }
@@ -246,8 +245,7 @@ impl Execution {
                 self.note_shortage(manager);
                 let index = victim.index();
                 let position = if self.active.contains(&(index as u32)) { self.position } else { 0.0 };
-                let spill =
-                    dispatch!(&mut self.program.slots[index].operator, it => it.spill(victim == consumer, position));
+                let spill = self.program.slots[index].consumer.spill(victim == consumer, position);
                 if spill.is_none() {
                     self.request.as_mut()?.0.spilled(Bytes::ZERO);
                 }
@@ -259,8 +257,7 @@ impl Execution {
                 }
                 self.request = None;
                 let mut memory = Memory { manager, ledger: &mut self.ledger, consumer, most_pages: self.most_pages };
-                let result =
-                    dispatch!(&mut self.program.slots[consumer.index()].operator, it => it.granted(got, &mut memory));
+                let result = self.program.slots[consumer.index()].consumer.granted(got, &mut memory);
                 result.is_err().then_some(Pause::OutOfMemory)
             }
         }
@@ -273,7 +270,7 @@ impl Execution {
         let mode = self.ledger.mode(request.consumer());
         let (share, pools) = (manager.share(self.ledger.task(), mode), manager.pools(mode));
         self.shortage = Some(Shortage {
-            operator: dispatch!(&self.program.slots[request.consumer().index()].operator, it => it.name()),
+            operator: self.program.slots[request.consumer().index()].consumer.name(),
             asked: *asked,
             held: share.held.saturating_sub(request.granted()),
             cap: share.cap,
@@ -300,7 +297,7 @@ impl Execution {
         }
         self.writing = Some((self.consumers[index], spill.freed));
         self.last_spill = SpillEvent {
-            operator: dispatch!(&slot.operator, it => it.name()),
+            operator: slot.consumer.name(),
             memory: spill.counted,
             disk: if spill.reported { written } else { Bytes::ZERO },
             written,

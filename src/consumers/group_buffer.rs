@@ -1,7 +1,7 @@
 //! `ExternalAppendOnlyUnsafeRowArray`: the rows of one window partition or join key at a time. A group past
 //! the threshold moves into a sorter, whose requests can spill the sort that feeds it.
 
-use super::{Action, Consumer, Memory, OutOfMemory, Sorter, SorterKind, SorterSpec, Spill};
+use super::{Action, Memory, MemoryConsumer, OutOfMemory, Sorter, SorterKind, SorterSpec, Spill};
 use crate::{Bytes, fitted, settings::Settings};
 
 /// Ordinary groups are alike, so this many stand for them all.
@@ -78,7 +78,7 @@ impl GroupBuffer {
     }
 }
 
-impl Consumer for GroupBuffer {
+impl MemoryConsumer for GroupBuffer {
     fn name(&self) -> &'static str {
         self.name
     }

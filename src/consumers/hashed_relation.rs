@@ -1,7 +1,7 @@
 //! `HashedRelation`: the build side of a hash join. It cannot spill, and is held until its task ends.
 
 use super::{
-    Action, Consumer, Memory, OutOfMemory,
+    Action, Memory, MemoryConsumer, OutOfMemory,
     hash_map::{Index, Pages},
     page_for, position,
 };
@@ -26,7 +26,7 @@ enum Asked {
 }
 
 #[derive(Clone)]
-pub struct Relation {
+pub struct HashedRelation {
     spec: RelationSpec,
     entry: f64,
     first_slots: u64,
@@ -40,7 +40,7 @@ pub struct Relation {
     pages: Pages,
 }
 
-impl Relation {
+impl HashedRelation {
     /// `LongToUnsafeRowMap` stops at 2^30 longs.
     const LARGEST_BUFFER: Bytes = Bytes::gib(8);
 
@@ -74,7 +74,7 @@ impl Relation {
     }
 }
 
-impl Consumer for Relation {
+impl MemoryConsumer for HashedRelation {
     fn name(&self) -> &'static str {
         "hash join"
     }

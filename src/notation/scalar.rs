@@ -1,16 +1,11 @@
 //! Values that people write as a number or as text: `4e9`, `"1.5 GiB"`, `"40s"`, `"8%"`.
 
-use std::{borrow::Cow, fmt, marker::PhantomData, str::FromStr};
+use std::{borrow::Cow, str::FromStr};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{
-    Deserialize, Deserializer, Serialize, Serializer,
-    de::{
-        self,
-        value::{MapAccessDeserializer, SeqAccessDeserializer},
-    },
-};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::{Shorthand, either_form};
 use crate::{Bytes, Time};
 
 /// A number of bytes, which may be fractional for a mean row: `65.9`, `"4g"`, `"1.5 GiB"`.
@@ -37,6 +32,18 @@ impl Size {
     /// The nearest whole size.
     pub fn bytes(self) -> Bytes {
         Bytes(self.0.round() as u64)
+    }
+}
+
+impl From<Size> for f64 {
+    fn from(Size(bytes): Size) -> Self {
+        bytes
+    }
+}
+
+impl From<Count> for f64 {
+    fn from(Count(count): Count) -> Self {
+        count as f64
     }
 }
 
@@ -118,60 +125,6 @@ impl Serialize for Share {
     }
 }
 
-/// A value with a short form, a number or text, and perhaps a long one, a table or list.
-pub(super) trait Shorthand: Sized {
-    const EXPECTED: &str;
-
-    fn short(text: &str) -> Result<Self, String>;
-
-    fn long<'de, D: Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
-        Err(de::Error::custom(format!("expected {}", Self::EXPECTED)))
-    }
-}
-
-/// Unlike an untagged enum, this keeps the cause and the place of an error in either form.
-pub(super) fn either_form<'de, T: Shorthand, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
-    struct Visitor<T>(PhantomData<T>);
-
-    impl<'de, T: Shorthand> de::Visitor<'de> for Visitor<T> {
-        type Value = T;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str(T::EXPECTED)
-        }
-
-        fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-            T::short(text).map_err(E::custom)
-        }
-
-        fn visit_bool<E: de::Error>(self, value: bool) -> Result<T, E> {
-            self.visit_str(&value.to_string())
-        }
-
-        fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
-            self.visit_str(&number.to_string())
-        }
-
-        fn visit_u64<E: de::Error>(self, number: u64) -> Result<T, E> {
-            self.visit_str(&number.to_string())
-        }
-
-        fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
-            self.visit_str(&number.to_string())
-        }
-
-        fn visit_map<A: de::MapAccess<'de>>(self, table: A) -> Result<T, A::Error> {
-            T::long(MapAccessDeserializer::new(table))
-        }
-
-        fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<T, A::Error> {
-            T::long(SeqAccessDeserializer::new(list))
-        }
-    }
-
-    deserializer.deserialize_any(Visitor(PhantomData))
-}
-
 macro_rules! number_or_text {
     ($($name:ident: $expected:literal),*) => {$(
         impl Shorthand for $name {
@@ -233,27 +186,4 @@ impl JsonSchema for Names {
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         json_schema!({ "type": ["string", "array"], "items": { "type": "string" } })
     }
-}
-
-/// Gives a `#[serde(remote = "Self")]` type both of its forms.
-macro_rules! both_forms {
-    ($name:ident) => {
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                super::scalar::either_form(deserializer)
-            }
-        }
-
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                Self::serialize(self, serializer)
-            }
-        }
-    };
-}
-pub(super) use both_forms;
-
-/// Lets a schema accept the short form beside the long one.
-pub(super) fn or_short_form(schema: &mut Schema) {
-    *schema = json_schema!({ "anyOf": [{ "type": ["string", "number", "boolean"] }, schema.clone()] });
 }

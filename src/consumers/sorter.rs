@@ -1,6 +1,6 @@
 //! `UnsafeExternalSorter` and `ShuffleExternalSorter`: records in pages, and a pointer array that doubles.
 
-use super::{Action, Consumer, Memory, OutOfMemory, Spill, page_for, position, records_in};
+use super::{Action, Memory, MemoryConsumer, OutOfMemory, Spill, page_for, position, records_in};
 use crate::{Bytes, settings::Settings};
 
 /// `TaskMemoryManager.MAXIMUM_PAGE_SIZE_BYTES`, which bounds the array too.
@@ -184,7 +184,7 @@ impl Sorter {
     }
 }
 
-impl Consumer for Sorter {
+impl MemoryConsumer for Sorter {
     fn name(&self) -> &'static str {
         match self.spec.kind {
             SorterKind::Sql { .. } => "sort",

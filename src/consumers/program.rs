@@ -1,8 +1,8 @@
-//! A task's operators, and the phases that its blocking ones split it into.
+//! A task's consumers, and the phases that its blocking ones split it into.
 
 use std::ops::Range;
 
-use super::Operator;
+use super::Consumer;
 use crate::{Bytes, Time};
 
 /// What a task holds that Spark's manager does not see, while a phase lasts.
@@ -17,7 +17,7 @@ pub struct Footprint {
     pub spill_readers: u64,
 }
 
-/// What a stream of rows costs until it meets a blocking operator.
+/// What a stream of rows costs until it meets a blocking consumer.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Work {
     pub seconds: f64,
@@ -43,7 +43,7 @@ impl Work {
 
 #[derive(Clone)]
 pub(super) struct Slot {
-    pub operator: Operator,
+    pub consumer: Consumer,
     /// Its spill files, and what it will take to read them back.
     pub files: u64,
     pub on_disk: Bytes,
@@ -52,13 +52,13 @@ pub(super) struct Slot {
 
 #[derive(Clone)]
 pub(super) struct Phase {
-    /// In [`Program::members`]: the operators that drain, and then the one that fills, if any.
+    /// In [`Program::members`]: the consumers that drain, and then the one that fills, if any.
     pub members: Range<usize>,
     pub sink: Option<u32>,
     pub work: Work,
 }
 
-/// Built as a stack: operators stay open until the next blocking one takes their rows.
+/// Built as a stack: consumers stay open until the next blocking one takes their rows.
 #[derive(Clone, Default)]
 pub struct Program {
     pub(super) slots: Vec<Slot>,
@@ -75,23 +75,23 @@ impl Program {
         self.open.clear();
     }
 
-    /// Where a new stream's open operators will start.
+    /// Where a new stream's open consumers will start.
     pub fn mark(&self) -> usize {
         self.open.len()
     }
 
-    pub fn operators(&self) -> usize {
+    pub fn consumers(&self) -> usize {
         self.slots.len()
     }
 
-    /// Adds an operator that rows stream through.
-    pub fn stream(&mut self, operator: Operator) {
+    /// Adds a consumer that rows stream through.
+    pub fn stream(&mut self, consumer: Consumer) {
         self.open.push(self.slots.len() as u32);
-        self.slots.push(Slot { operator, files: 0, on_disk: Bytes::ZERO, merge_time: Time::ZERO });
+        self.slots.push(Slot { consumer, files: 0, on_disk: Bytes::ZERO, merge_time: Time::ZERO });
     }
 
-    /// Ends a phase, in which the operators open since `mark` drain into `sink`. That is then open itself.
-    pub fn block(&mut self, mark: usize, work: Work, sink: Operator) {
+    /// Ends a phase, in which the consumers open since `mark` drain into `sink`. That is then open itself.
+    pub fn block(&mut self, mark: usize, work: Work, sink: Consumer) {
         let index = self.slots.len() as u32;
         self.stream(sink);
         self.push_phase(mark, work, Some(index));

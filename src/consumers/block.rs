@@ -1,7 +1,7 @@
 //! One cached partition in a task: unrolled into memory as it is computed or read from disk, then locked
 //! while it is read. `MemoryStore.putIterator` and `BlockManager.getOrElseUpdate`.
 
-use super::{Action, Consumer, Memory, OutOfMemory, position};
+use super::{Action, Memory, MemoryConsumer, OutOfMemory, position};
 use crate::{
     Bytes, fitted,
     memory::{BlockId, MemoryMode, Put},
@@ -119,7 +119,7 @@ impl Block {
     }
 }
 
-impl Consumer for Block {
+impl MemoryConsumer for Block {
     fn name(&self) -> &'static str {
         "cache"
     }

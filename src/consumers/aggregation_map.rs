@@ -1,17 +1,28 @@
-//! `HashAggregateExec`: a hash map that follows distinct keys, and is written out as a sorted run when it is full.
+//! `UnsafeFixedWidthAggregationMap`: it follows distinct keys, and is written out as a sorted run when it is full.
 
 use super::{
-    Action, Consumer, KeyCurve, Memory, OutOfMemory, Spill,
+    Action, KeyCurve, Memory, MemoryConsumer, OutOfMemory, Spill,
     hash_map::{Index, Pages},
     page_for, position, records_in,
 };
-use crate::Bytes;
+use crate::{Bytes, fitted, settings::Settings};
 
 const FIRST_SLOTS: u64 = 16_384;
 /// `spark.sql.codegen.aggregate.fastHashMap.capacityBit`
 const FIRST_LEVEL_KEYS: u64 = 1 << 16;
 /// An entry's two lengths and link, and the null bits of its second row.
 const ENTRY_OVERHEAD: f64 = 24.0;
+
+#[derive(Clone, Copy, Debug)]
+pub struct AggregationSpec {
+    pub rows: f64,
+    pub keys: f64,
+    /// Bytes of a key and its aggregates as one row, and of that row in a spill file.
+    pub row_size: f64,
+    pub disk_row: f64,
+    /// Whether generated code keeps the first keys in a map of its own.
+    pub first_level: bool,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Asked {
@@ -21,7 +32,7 @@ enum Asked {
 }
 
 #[derive(Clone)]
-pub struct Aggregate {
+pub struct AggregationMap {
     rows: f64,
     curve: KeyCurve,
     row_size: f64,
@@ -45,15 +56,15 @@ pub struct Aggregate {
     draining: Option<u32>,
 }
 
-impl Aggregate {
-    /// `row_size` is that of a key and its aggregates as one row.
-    pub fn new(rows: f64, keys: f64, row_size: f64, disk_row: f64, first_level: bool, counts_runs: bool) -> Self {
+impl AggregationMap {
+    pub fn new(spec: AggregationSpec, settings: &Settings) -> Self {
+        let AggregationSpec { rows, keys, row_size, disk_row, first_level } = spec;
         Self {
             rows,
             curve: KeyCurve::through(rows, keys),
             row_size,
             disk_row,
-            counts_runs,
+            counts_runs: settings.version.at_least(3, 0),
             wants_first_level: first_level,
             asked: Asked::Index,
             index: Index::default(),
@@ -108,7 +119,7 @@ impl Aggregate {
             rows: keys,
             row_size,
             disk_row,
-            seconds_per_key: crate::fitted::SPILL_SECONDS_PER_KEY,
+            seconds_per_key: fitted::SPILL_SECONDS_PER_KEY,
             reported: true,
         })
     }
@@ -157,7 +168,7 @@ impl Aggregate {
     }
 }
 
-impl Consumer for Aggregate {
+impl MemoryConsumer for AggregationMap {
     fn name(&self) -> &'static str {
         "hash aggregate"
     }

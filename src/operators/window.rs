@@ -1,0 +1,31 @@
+//! `WindowExec`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Effect, Exec, Properties, Rows, Task, Transform};
+use crate::{fitted::work, notation::Count};
+
+/// A window function, which buffers one window partition at a time.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Window {
+    /// How many window partitions; by default the input dataset's `keys`.
+    pub keys: Option<Count>,
+    /// Whether its input is in order already.
+    pub presorted: Option<bool>,
+}
+
+impl Exec for Window {
+    fn properties(&self) -> Properties {
+        Properties { needs_sort: self.presorted != Some(true), buffers_groups: true, ..Properties::default() }
+    }
+
+    fn plan(&self, rows: &mut Rows) -> Effect {
+        Effect { groups: rows.keys(self.keys, Some(false)), ..Effect::new(Transform::SAME, work::WINDOW) }
+    }
+
+    fn build(&self, task: &mut Task<'_>) {
+        task.buffer_groups("window buffer", task.settings.window_buffer_rows as f64);
+    }
+}
