@@ -1,18 +1,12 @@
 //! What to tell the user about keys: misspelt, ignored, deprecated or not modelled. Values are never quoted
 //! here unless the model reads them, since any other may be a secret.
 
-use std::{collections::BTreeSet, sync::LazyLock};
-
 use super::{
     Conf, HeapOptions, Key, Kind, Master, Origin, Process, Reader, Setting, Settings, SparkVersion, keys::*,
-    master::MasterUrl, resolve::ASSUMED_LOCAL_CORES,
+    master::MasterUrl, resolve::ASSUMED_LOCAL_CORES, spelling,
 };
 use crate::{Bytes, Error, Result};
 
-/// The keys that the classes of Spark 2.4.8, 3.5.10 and 4.3.0 name.
-static SPARK_KEYS: LazyLock<BTreeSet<&str>> = LazyLock::new(|| include_str!("spark-keys.txt").lines().collect());
-/// Every key under these is known, so any other is a mistake.
-const CLOSED_PREFIXES: [&str; 2] = ["spark.memory.", "spillcast."];
 /// Keys that are named in one warning.
 const MOST_LISTED: usize = 6;
 
@@ -23,27 +17,18 @@ impl Conf {
         let reader = Reader::new(self)?;
         let mut warnings = self.warnings.clone();
         let (mut unmodelled, mut foreign) = (Vec::new(), Vec::new());
-        // A log holds hundreds of keys that its platform set, and none of them is the user's to mend.
-        let written = || self.iter().filter(|(_, setting)| setting.origin != Origin::EventLog);
-        for (name, setting) in written().filter(|(name, _)| Key::named(name).is_none()) {
-            refuse_misspelling(name, setting)?;
+        for (name, setting) in self.written().filter(|(name, _)| Key::named(name).is_none()) {
+            spelling::refuse_misspelling(name, setting)?;
             if !name.starts_with("spark.") {
                 foreign.push(&setting.origin);
-            } else if is_about_memory(name) && !SPARK_KEYS.contains(name) {
+            } else if is_about_memory(name) && !spelling::is_sparks(name) {
                 warnings.push(format!("{name} ({}) is not a key of Apache Spark, which ignores it", setting.origin));
             } else {
                 unmodelled.push(name);
             }
         }
         let settings = Settings::resolve(self)?;
-        for (name, setting) in written() {
-            let Some(key) = Key::named(name) else { continue };
-            reader.value(key)?;
-            let remark = remark(reader, &settings, key, name)?;
-            warnings.extend(remark.map(|remark| format!("{name} ({}) {remark}", setting.origin)));
-        }
-        let unreadable = ALL.iter().filter(|key| reader.is_recorded(key)).filter_map(|key| reader.value(key).err());
-        warnings.extend(unreadable.map(|error| format!("in the event log, {error}; the default is taken")));
+        warnings.extend(remarks(reader, &settings)?);
         for process in [Process::Executor, Process::Driver] {
             refuse_java_options(reader, process)?;
         }
@@ -54,6 +39,11 @@ impl Conf {
         }));
         warnings.extend(not_modelled(unmodelled));
         Ok(warnings)
+    }
+
+    /// A log holds hundreds of keys that its platform set, and none of them is the user's to mend.
+    fn written(&self) -> impl Iterator<Item = (&str, &Setting)> {
+        self.iter().filter(|(_, setting)| setting.origin != Origin::EventLog)
     }
 
     /// These settings, less those that their release or the others leave without effect.
@@ -83,40 +73,18 @@ fn not_modelled(mut names: Vec<&str>) -> Option<String> {
     (!names.is_empty()).then(|| format!("not modelled, so without effect here: {}{rest}", names.join(", ")))
 }
 
-/// A key without what people get wrong most: its case, its separators and its first word.
-fn letters(name: &str) -> String {
-    let letters: String = name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect();
-    letters.strip_prefix("spark").map(str::to_owned).unwrap_or(letters)
-}
-
-fn refuse_misspelling(name: &str, setting: &Setting) -> Result<()> {
-    static MODELLED: LazyLock<Vec<(String, &str)>> = LazyLock::new(|| {
-        let names = ALL.iter().flat_map(|key| [Some(key.name), key.other_name]).flatten();
-        names.map(|name| (letters(name), name)).collect()
-    });
-    if SPARK_KEYS.contains(name) {
-        return Ok(());
+/// Refuses a modelled key whose value Spark could not read, even one without effect, and warns of the others.
+fn remarks(r: Reader<'_>, settings: &Settings) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    for (name, setting) in r.conf.written() {
+        let Some(key) = Key::named(name) else { continue };
+        r.value(key)?;
+        let remark = remark(r, settings, key, name)?;
+        warnings.extend(remark.map(|remark| format!("{name} ({}) {remark}", setting.origin)));
     }
-    let written = letters(name);
-    let closed = CLOSED_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-    let allowed = written.len().div_ceil(4).min(3);
-    let nearest = MODELLED
-        .iter()
-        .filter(|(known, _)| known.len().abs_diff(written.len()) <= if closed { 40 } else { allowed })
-        .map(|(known, name)| (strsim::damerau_levenshtein(&written, known), *name))
-        .min();
-    // Three slips in a short last word make another word: `scheduler.file` is not `scheduler.mode`.
-    let last = name.rsplit('.').next().unwrap_or(name);
-    let is_slip = |(distance, known): (usize, &str)| {
-        distance <= allowed && (distance < 3 || last.len() > 5 || known.contains(last))
-    };
-    if !closed && !nearest.is_some_and(is_slip) {
-        return Ok(());
-    }
-    let completed = MODELLED.iter().find(|(known, _)| closed && known.starts_with(&written)).map(|(_, name)| *name);
-    let help = completed.or(nearest.map(|(_, name)| name)).map(|meant| format!("did you mean `{meant}`?"));
-    let message = format!("unknown setting `{name}`, which Spark would silently ignore");
-    Err(Error::input(message).at(setting.origin.place_of(name)).help(help))
+    let unreadable = ALL.iter().filter(|key| r.is_recorded(key)).filter_map(|key| r.value(key).err());
+    warnings.extend(unreadable.map(|error| format!("in the event log, {error}; the default is taken")));
+    Ok(warnings)
 }
 
 /// What is worth saying about a modelled key that was set under `name`.

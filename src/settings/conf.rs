@@ -1,3 +1,5 @@
+//! Settings as text, each with the place where it was written.
+
 use std::{collections::BTreeMap, fmt};
 
 use crate::Place;

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Key, Reader, keys};
-use crate::{Bytes, Result};
+use crate::{Bytes, Result, units::java::option_size};
 
 /// A garbage collector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -48,12 +48,8 @@ const SIZES: [&str; 8] = [
 impl Collector {
     /// The JVM option that selects it.
     pub fn option(self) -> String {
-        SWITCHES
-            .iter()
-            .filter(|(_, collector)| *collector == self)
-            .take(1)
-            .map(|(name, _)| format!("-XX:+{name}"))
-            .collect()
+        let switch = SWITCHES.iter().find(|(_, collector)| *collector == self);
+        switch.map(|(name, _)| format!("-XX:+{name}")).unwrap_or_default()
     }
 }
 
@@ -97,6 +93,7 @@ impl HeapOptions {
         Ok(heap)
     }
 
+    /// `None` if the JVM could not read the option.
     fn take(&mut self, option: &str) -> Option<()> {
         if let Some((collector, on)) = switch(option) {
             self.collectors.retain(|other| *other != collector);
@@ -105,11 +102,11 @@ impl HeapOptions {
         }
         let (name, number) = SIZES.iter().find_map(|name| Some((*name, option.strip_prefix(name)?)))?;
         match name {
-            "-Xms" | "-XX:InitialHeapSize=" => self.initial = Some(size(number)?),
-            "-Xmn" | "-XX:MaxNewSize=" => self.young = Some(size(number)?),
+            "-Xms" | "-XX:InitialHeapSize=" => self.initial = Some(option_size(number)?),
+            "-Xmn" | "-XX:MaxNewSize=" => self.young = Some(option_size(number)?),
             "-XX:NewRatio=" => self.new_ratio = Some(number.parse::<u32>().ok()?.into()),
             "-XX:SurvivorRatio=" => self.survivor_ratio = Some(number.parse::<u32>().ok()?.into()),
-            "-XX:G1HeapRegionSize=" => self.region = Some(size(number)?),
+            "-XX:G1HeapRegionSize=" => self.region = Some(option_size(number)?),
             // Spark refuses -Xmx here, which `Conf::check` reports.
             _ => {}
         }
@@ -120,12 +117,6 @@ impl HeapOptions {
 fn switch(option: &str) -> Option<(Collector, bool)> {
     let (sign, name) = option.strip_prefix("-XX:")?.split_at_checked(1)?;
     SWITCHES.iter().find(|(known, _)| *known == name).map(|(_, collector)| (*collector, sign == "+"))
-}
-
-/// The JVM's sizes: a whole number, and at most one letter.
-fn size(text: &str) -> Option<Bytes> {
-    let digits = text.strip_suffix(|c| "kKmMgGtT".contains(c)).unwrap_or(text);
-    digits.parse::<u64>().ok().and_then(|_| text.parse().ok())
 }
 
 /// The options in `text` that the model reads.

@@ -1,4 +1,4 @@
-//! What is known about one setting. The table of them is in `keys`.
+//! What is known about one setting. The table of them is in `table`.
 
 use super::{SparkVersion, jvm, keys, master};
 use crate::{Bytes, Time};
@@ -87,10 +87,10 @@ impl Key {
             _ if self.name == keys::MASTER.name => master::without_address(value),
             Kind::Text => value.to_owned(),
             // A stray backslash or quote can draw the next setting into this one's value.
-            _ => value
-                .find("spark.")
-                .or(value.find('='))
-                .map_or_else(|| value.to_owned(), |at| format!("{}...", &value[..at])),
+            _ => match value.find("spark.").or(value.find('=')) {
+                Some(next) => format!("{}...", &value[..next]),
+                None => value.to_owned(),
+            },
         }
     }
 
@@ -107,22 +107,27 @@ impl Key {
         }
     }
 
+    /// The default.
     pub(super) const fn or(self, default: &'static str) -> Self {
         Self { default: Some(default), ..self }
     }
 
+    /// The default in the releases before this one.
     pub(super) const fn before(self, major: u32, minor: u32, default: &'static str) -> Self {
         Self { earlier_default: Some((SparkVersion::new(major, minor), default)), ..self }
     }
 
+    /// The first release that reads the key.
     pub(super) const fn since(self, major: u32, minor: u32) -> Self {
         Self { since: SparkVersion::new(major, minor), ..self }
     }
 
+    /// The first release that no longer does.
     pub(super) const fn until(self, major: u32, minor: u32) -> Self {
         Self { until: SparkVersion::new(major, minor), ..self }
     }
 
+    /// An older name, or a vendor's.
     pub(super) const fn also(self, name: &'static str) -> Self {
         Self { other_name: Some(name), ..self }
     }

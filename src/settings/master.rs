@@ -1,3 +1,5 @@
+//! `spark.master`: the cluster manager, and the cores and executors that its address can state.
+
 use serde::Serialize;
 
 use super::{Reader, keys};
@@ -47,22 +49,10 @@ impl MasterUrl {
 
     /// Follows `SparkContext.createTaskScheduler`. A scheme alone will do, since nothing is contacted.
     fn parse(text: &str) -> Option<Self> {
-        if let Some((name, list)) = text.strip_suffix(']').and_then(|text| text.split_once('[')) {
-            let positive = |number: &str| number.parse().ok().filter(|number: &u32| *number > 0);
-            let threads = |number| if number == "*" { Some(None) } else { positive(number).map(Some) };
-            let local = Self::of(Master::Local);
-            match (name, list.split(',').map(str::trim).collect::<Vec<_>>().as_slice()) {
-                ("local", &[cores]) => return Some(Self { cores: threads(cores)?, ..local }),
-                ("local", &[cores, failures]) => {
-                    return Some(Self { cores: threads(cores)?, task_failures: Some(positive(failures)?), ..local });
-                }
-                ("local-cluster", &[workers, cores, memory]) => {
-                    positive(memory)?;
-                    let (executors, cores) = (Some(positive(workers)?), Some(positive(cores)?));
-                    return Some(Self { executors, cores, ..Self::of(Master::Standalone) });
-                }
-                _ => {}
-            }
+        if let Some((name @ ("local" | "local-cluster"), list)) =
+            text.strip_suffix(']').and_then(|it| it.split_once('['))
+        {
+            return Self::on_one_machine(name, &list.split(',').map(str::trim).collect::<Vec<_>>());
         }
         match text.split(':').next()? {
             "yarn" => Some(Self::of(Master::Yarn)),
@@ -72,6 +62,25 @@ impl MasterUrl {
             // `custom` and `jes` are EMR Serverless and Glue.
             "spark" | "standalone" | "mesos" | "custom" | "jes" => Some(Self::of(Master::Standalone)),
             "local" => Some(Self { cores: Some(1), ..Self::of(Master::Local) }),
+            _ => None,
+        }
+    }
+
+    /// `local[N]`, `local[N,FAILURES]` or `local-cluster[N,CORES,MIB]`.
+    fn on_one_machine(name: &str, numbers: &[&str]) -> Option<Self> {
+        let positive = |number: &str| number.parse().ok().filter(|number: &u32| *number > 0);
+        let threads = |number| if number == "*" { Some(None) } else { positive(number).map(Some) };
+        let local = Self::of(Master::Local);
+        match (name, numbers) {
+            ("local", &[cores]) => Some(Self { cores: threads(cores)?, ..local }),
+            ("local", &[cores, failures]) => {
+                Some(Self { cores: threads(cores)?, task_failures: Some(positive(failures)?), ..local })
+            }
+            ("local-cluster", &[workers, cores, memory]) => {
+                positive(memory)?;
+                let (executors, cores) = (Some(positive(workers)?), Some(positive(cores)?));
+                Some(Self { executors, cores, ..Self::of(Master::Standalone) })
+            }
             _ => None,
         }
     }

@@ -13,13 +13,15 @@
 
 mod check;
 mod conf;
+mod declare;
 mod jvm;
 mod key;
-pub mod keys;
 mod master;
 mod reader;
 mod resolve;
 mod secret;
+mod spelling;
+mod table;
 mod typed;
 mod value;
 mod version;
@@ -31,5 +33,6 @@ pub use master::Master;
 pub(crate) use reader::Reader;
 pub(crate) use resolve::overhead_factor_key;
 pub(crate) use secret::is_secret;
-pub use typed::{Adaptive, Container, DynamicAllocation, Process, Settings};
+pub use table::{Settings, keys};
+pub use typed::{Adaptive, Container, DynamicAllocation, Process};
 pub use version::SparkVersion;

@@ -1,3 +1,5 @@
+//! From a key to its value: the name that takes effect, the default, and a refusal that points at the line.
+
 use super::{
     Conf, Key, Origin, Setting, SparkVersion, keys,
     value::{self, FromValue, Value},

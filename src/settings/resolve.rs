@@ -2,7 +2,7 @@
 
 use super::{
     Adaptive, Collector, Conf, Container, DynamicAllocation, HeapOptions, Key, Master, Process, Reader, Settings, jvm,
-    keys::*, master::MasterUrl,
+    keys::*, master::MasterUrl, table::Derived,
 };
 use crate::{Bytes, Result, memory::LegacyFractions};
 
@@ -25,7 +25,8 @@ impl Settings {
         let reader = Reader::new(conf)?;
         let url = MasterUrl::read(reader)?;
         let process = if url.master == Master::Local { Process::Driver } else { process };
-        let mut settings = read(reader, url, process)?;
+        let mut settings = Self::read(reader, derive(reader, url, process)?)?;
+        // These two follow from the rest.
         settings.collector = collector(&settings);
         settings.max_executor_failures = max_executor_failures(reader, &settings)?;
         check_bare_heaps(reader, url, &settings)?;
@@ -40,74 +41,37 @@ impl Settings {
     }
 }
 
-fn read(r: Reader<'_>, url: MasterUrl, process: Process) -> Result<Settings> {
+fn derive(r: Reader<'_>, url: MasterUrl, process: Process) -> Result<Derived> {
     let own = process.keys();
     let executor_cores = cores(r, url, process)?;
     let is_python = r.get(YARN_IS_PYTHON)? || r.get::<&str>(KUBERNETES_LANGUAGE)? == "python";
     let is_local = url.master == Master::Local;
-    Ok(Settings {
+    Ok(Derived {
         version: r.version,
         java_version: jvm::java_version(r)?,
         master: url.master,
         process,
         collector: Collector::G1,
         heap_options: HeapOptions::read(r, own.java_options)?,
-        reported_fraction: r.get(REPORTED_FRACTION)?,
         executor_memory: r.get(own.memory)?,
         executor_cores,
         executor_instances: instances(r, url, executor_cores)?,
         task_cpus: task_cpus(r, (is_local || process == Process::Executor).then_some(executor_cores))?,
         container: container(r, url, process, is_python)?,
-        pyspark_memory: r.get(PYSPARK_MEMORY)?,
         is_python,
-
-        memory_fraction: r.get(MEMORY_FRACTION)?,
         storage_fraction: storage_fraction(r)?,
         off_heap: off_heap(r)?,
         legacy: legacy(r)?,
         reserved_memory: reserved_memory(r)?,
-        testing_memory: r.get(TESTING_MEMORY)?,
-        page_size: r.get(PAGE_SIZE)?,
-
-        default_parallelism: r.get(DEFAULT_PARALLELISM)?,
         max_task_failures: if is_local { url.task_failures.unwrap_or(1) } else { r.get(MAX_TASK_FAILURES)? },
         max_executor_failures: None,
-        max_stage_attempts: r.get(MAX_STAGE_ATTEMPTS)?,
         fair_scheduling: r.get::<&str>(SCHEDULER_MODE)? == "fair",
-        locality_wait: r.get(LOCALITY_WAIT)?,
-        shuffle_service: r.get(SHUFFLE_SERVICE)?,
         dynamic_allocation: if r.get(DYNAMIC_ENABLED)? && !is_local { Some(dynamic_allocation(r)?) } else { None },
-
-        shuffle_partitions: r.get(SHUFFLE_PARTITIONS)?,
-        bypass_merge_threshold: r.get(BYPASS_MERGE_THRESHOLD)?,
         kryo: r.get::<&str>(SERIALIZER)?.contains("Kryo"),
-        shuffle_radix_sort: r.get(SHUFFLE_RADIX_SORT)?,
-        sql_radix_sort: r.get(SQL_RADIX_SORT)?,
         sort_initial_buffer_size: r.get::<u32>(SORT_INITIAL_BUFFER_SIZE)?.into(),
-        sort_before_repartition: r.get(SORT_BEFORE_REPARTITION)?,
-        spill_initial_threshold: r.get(SPILL_INITIAL_THRESHOLD)?,
-        force_spill_elements: r.get(FORCE_SPILL_ELEMENTS)?,
-        force_spill_bytes: r.get(FORCE_SPILL_BYTES)?,
-        spill_reader_buffer: r.get(SPILL_READER_BUFFER)?,
-        spill_read_ahead: r.get(SPILL_READ_AHEAD)?,
         spill_merge_factor: spill_merge_factor(r)?,
-        shuffle_file_buffer: r.get(SHUFFLE_FILE_BUFFER)?,
-        max_size_in_flight: r.get(MAX_SIZE_IN_FLIGHT)?,
-
-        unroll_threshold: r.get(UNROLL_THRESHOLD)?,
-        unroll_check_period: r.get(UNROLL_CHECK_PERIOD)?,
-        unroll_growth_factor: r.get(UNROLL_GROWTH_FACTOR)?,
-        proactive_replication: r.get(PROACTIVE_REPLICATION)?,
-
-        max_partition_bytes: r.get(MAX_PARTITION_BYTES)?,
-        open_cost: r.get(OPEN_COST)?,
-        object_aggregate_fallback_keys: r.get(OBJECT_AGGREGATE_FALLBACK)?,
-        two_level_aggregate: r.get(TWO_LEVEL_AGGREGATE)?,
-        two_level_partial_only: r.get(TWO_LEVEL_PARTIAL_ONLY)?,
-        window_buffer_rows: r.get(WINDOW_BUFFER_ROWS)?,
-        join_buffer_rows: r.get(JOIN_BUFFER_ROWS)?,
         arrow_batch_bytes: if r.version.at_least(4, 0) { r.get(ARROW_BATCH_BYTES)? } else { Bytes::MAX },
-        arrow_batch_rows: Some(r.get(ARROW_BATCH_ROWS)?).filter(|rows| *rows > 0).unwrap_or(i32::MAX as u64),
+        arrow_batch_rows: arrow_batch_rows(r)?,
         adaptive: adaptive(r)?,
         memory_place: r.place(own.memory),
     })
@@ -282,16 +246,15 @@ fn max_executor_failures(r: Reader<'_>, settings: &Settings) -> Result<Option<u3
 
 fn dynamic_allocation(r: Reader<'_>) -> Result<DynamicAllocation> {
     let max: u32 = r.get(DYNAMIC_MAX)?;
-    let mut initial = 0;
-    for key in [DYNAMIC_MIN, DYNAMIC_INITIAL, EXECUTOR_INSTANCES] {
-        initial = initial.max(r.get(key)?);
-        if key == DYNAMIC_MIN && initial > max {
-            return Err(r.refuse(key, &format!("is above {} ({max})", DYNAMIC_MAX.name)));
-        }
+    let min: u32 = r.get(DYNAMIC_MIN)?;
+    if min > max {
+        return Err(r.refuse(DYNAMIC_MIN, &format!("is above {} ({max})", DYNAMIC_MAX.name)));
     }
+    // `Utils.getDynamicAllocationInitialExecutors`.
+    let initial = min.max(r.get(DYNAMIC_INITIAL)?).max(r.get(EXECUTOR_INSTANCES)?);
     let backlog_timeout = r.get(DYNAMIC_BACKLOG)?;
     Ok(DynamicAllocation {
-        min: r.get(DYNAMIC_MIN)?,
+        min,
         max,
         initial: initial.min(max),
         ratio: r.get(DYNAMIC_RATIO)?,
@@ -308,6 +271,11 @@ fn spill_merge_factor(r: Reader<'_>) -> Result<Option<u32>> {
         Some(0 | 1) => Err(r.refuse(SPILL_MERGE_FACTOR, "must be at least 2, or -1 for no limit")),
         factor => Ok(factor),
     }
+}
+
+fn arrow_batch_rows(r: Reader<'_>) -> Result<u64> {
+    let rows = r.get(ARROW_BATCH_ROWS)?;
+    Ok(if rows == 0 { i32::MAX as u64 } else { rows })
 }
 
 fn adaptive(r: Reader<'_>) -> Result<Adaptive> {

@@ -1,5 +1,7 @@
-use super::{Collector, HeapOptions, Key, Master, SparkVersion, keys};
-use crate::{Bytes, Place, Time, memory::LegacyFractions};
+//! The groups of settings within [`Settings`], and the sizes that follow from it alone.
+
+use super::{Key, Master, Settings, keys};
+use crate::{Bytes, Time};
 
 /// Which of an application's JVMs is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,136 +40,6 @@ impl Process {
             },
         }
     }
-}
-
-/// Every setting that the model reads, with defaults filled in. [`keys`] has Spark's names for them.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Settings {
-    /// The release of Spark.
-    pub version: SparkVersion,
-    /// The major version of Java.
-    pub java_version: u32,
-    /// What starts the executors.
-    pub master: Master,
-    /// The JVM that the sizes here belong to: the driver in local mode.
-    pub process: Process,
-    /// The collector that the options name, or that the JVM would pick.
-    pub collector: Collector,
-    /// Other options that shape the heap.
-    pub heap_options: HeapOptions,
-    /// The share of `-Xmx` that the JVM reports, in place of the collector's rule.
-    pub reported_fraction: Option<f64>,
-    /// `-Xmx`: the driver's in local mode.
-    pub executor_memory: Bytes,
-    /// Cores of one executor.
-    pub executor_cores: u32,
-    /// Executors without dynamic allocation. At least 1.
-    pub executor_instances: u32,
-    /// Cores that a task takes.
-    pub task_cpus: f64,
-    /// How the container is sized, if there is one.
-    pub container: Option<Container>,
-    /// The limit on an executor's Python workers together; zero if there is none.
-    pub pyspark_memory: Bytes,
-    /// Whether it is a Python application.
-    pub is_python: bool,
-
-    /// The share of the heap, after the reserve, for execution and storage.
-    pub memory_fraction: f64,
-    /// The share of that which execution cannot take from cached blocks.
-    pub storage_fraction: f64,
-    /// Zero unless off-heap memory is enabled.
-    pub off_heap: Bytes,
-    /// The static manager's fractions, if it is in use.
-    pub legacy: Option<LegacyFractions>,
-    /// The heap that the unified manager sets aside: 300 MiB, except in tests.
-    pub reserved_memory: Bytes,
-    /// What the manager is told in place of the JVM's heap.
-    pub testing_memory: Option<Bytes>,
-    /// A page size in place of the one that Spark works out.
-    pub page_size: Option<Bytes>,
-
-    /// `None` means the cluster's cores.
-    pub default_parallelism: Option<u32>,
-    /// Failures of one task that end the job.
-    pub max_task_failures: u32,
-    /// Lost executors that end the application; `None` if this master never gives up.
-    pub max_executor_failures: Option<u32>,
-    /// Attempts of one stage in a row.
-    pub max_stage_attempts: u32,
-    /// FAIR rather than FIFO.
-    pub fair_scheduling: bool,
-    /// How long a task waits for an executor that has its block.
-    pub locality_wait: Time,
-    /// Whether map output outlives its executor.
-    pub shuffle_service: bool,
-    /// `None` if the number of executors is fixed.
-    pub dynamic_allocation: Option<DynamicAllocation>,
-
-    /// Partitions of a SQL exchange.
-    pub shuffle_partitions: u32,
-    /// The most partitions that the bypass writer takes.
-    pub bypass_merge_threshold: u32,
-    /// Whether RDDs are serialized with Kryo.
-    pub kryo: bool,
-    /// Whether the shuffle sorter uses radix sort.
-    pub shuffle_radix_sort: bool,
-    /// Whether SQL sorts may use radix sort.
-    pub sql_radix_sort: bool,
-    /// Entries of a sorter's first pointer array.
-    pub sort_initial_buffer_size: u64,
-    /// Whether round-robin repartitioning sorts its input.
-    pub sort_before_repartition: bool,
-    /// What an RDD collection may hold before it asks for memory.
-    pub spill_initial_threshold: Bytes,
-    /// Rows at which a sorter spills whatever memory it has.
-    pub force_spill_elements: u64,
-    /// Bytes at which it does so.
-    pub force_spill_bytes: Bytes,
-    /// The buffer of each spill file being merged.
-    pub spill_reader_buffer: Bytes,
-    /// Whether each such file is read ahead.
-    pub spill_read_ahead: bool,
-    /// The most spill files open at once; `None` for all.
-    pub spill_merge_factor: Option<u32>,
-    /// The buffer of each shuffle file being written.
-    pub shuffle_file_buffer: Bytes,
-    /// Shuffle data that a task fetches at once.
-    pub max_size_in_flight: Bytes,
-
-    /// The first reservation for a block being unrolled.
-    pub unroll_threshold: Bytes,
-    /// Elements between looks at its size.
-    pub unroll_check_period: u64,
-    /// How far ahead of its size the reservation grows.
-    pub unroll_growth_factor: f64,
-    /// Whether lost replicas are remade.
-    pub proactive_replication: bool,
-
-    /// The largest split of a file.
-    pub max_partition_bytes: Bytes,
-    /// What opening a file counts as when splits are packed.
-    pub open_cost: Bytes,
-    /// Keys at which an object aggregate turns to sorting.
-    pub object_aggregate_fallback_keys: u64,
-    /// Whether a hash aggregate has a first-level map.
-    pub two_level_aggregate: bool,
-    /// Whether only partial aggregates have it.
-    pub two_level_partial_only: bool,
-    /// Rows of a window partition that stay on the plain heap.
-    pub window_buffer_rows: u64,
-    /// Rows of one join key that stay on the plain heap.
-    pub join_buffer_rows: u64,
-    /// Rows in a batch sent to Python; 2^31 - 1 for no limit.
-    pub arrow_batch_rows: u64,
-    /// `spark.sql.execution.arrow.maxBytesPerBatch`; without limit before 4.0.
-    pub arrow_batch_bytes: Bytes,
-    /// Adaptive query execution.
-    pub adaptive: Adaptive,
-
-    /// Where the heap was set, for the refusals that only its layout can show.
-    pub(crate) memory_place: Option<Place>,
 }
 
 /// The rules for a container or pod's size.

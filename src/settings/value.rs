@@ -1,7 +1,12 @@
 //! Spark's grammar for values (`ConfigHelpers`, `JavaUtils`), and what to say when a text breaks it.
 
+use std::borrow::Cow;
+
 use super::{Key, Kind, SparkVersion, key::Floor};
-use crate::{Bytes, Time};
+use crate::{
+    Bytes, Time,
+    units::java::{split_digits, trim},
+};
 
 /// A setting's meaning. Sizes are bytes, and times microseconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,11 +26,6 @@ pub(super) struct Fault {
 
 fn fault(cause: impl Into<String>) -> Fault {
     Fault { cause: cause.into(), help: None }
-}
-
-/// Java's `trim`, which leaves a no-break space in place.
-fn trim(text: &str) -> &str {
-    text.trim_matches(|c| c <= ' ')
 }
 
 pub(super) fn parse<'a>(key: &Key, text: &'a str, version: SparkVersion) -> Result<Value<'a>, Fault> {
@@ -84,20 +84,24 @@ fn real(key: &Key, word: &str) -> Result<Value<'static>, Fault> {
         let help = (2.0..=100.0).contains(&number).then(|| format!("for {number}%, write {}", number / 100.0));
         return Err(Fault { help, ..fault("is not a fraction between 0 and 1") });
     }
-    // The sign decides.
-    whole(key, i128::from(number > 0.0) - i128::from(number < 0.0)).map(|_| Value::Real(number))
+    // The floor is the same as for whole numbers, and only the sign decides it.
+    let sign = i128::from(number > 0.0) - i128::from(number < 0.0);
+    whole(key, sign)?;
+    Ok(Value::Real(number))
 }
 
-/// Digits and the lower-case letters after them, with nothing between.
-fn digits_and_unit(word: &str) -> Option<(i128, String)> {
-    let (digits, unit) = word.split_at(word.find(|c: char| !c.is_ascii_digit()).unwrap_or(word.len()));
-    Some((digits.parse::<i64>().ok()?.into(), unit.to_lowercase()))
+/// Digits and the unit after them in lower case, with nothing between. Every what-if reads the defaults, so the
+/// usual spelling makes no copy.
+fn digits_and_unit(word: &str) -> Option<(i128, Cow<'_, str>)> {
+    let (digits, unit) = split_digits(word);
+    let is_lower = unit.bytes().all(|byte| byte.is_ascii_lowercase());
+    Some((digits.parse::<i64>().ok()?.into(), if is_lower { unit.into() } else { unit.to_lowercase().into() }))
 }
 
 fn size(text: &str, bare: Bytes, version: SparkVersion) -> Option<i128> {
     let (sign, text) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
     let (number, unit) = digits_and_unit(trim(text))?;
-    let unit = match unit.as_str() {
+    let unit = match &*unit {
         "" => bare.0,
         "b" => 1,
         unit => {
@@ -127,9 +131,14 @@ fn size_fault(word: &str, version: SparkVersion) -> Fault {
 
 fn time(word: &str, bare: Time) -> Option<i128> {
     let (number, unit) = digits_and_unit(word)?;
-    let unit = match unit.as_str() {
+    let unit = match &*unit {
         "" => bare,
-        "us" | "ms" | "s" | "m" | "min" | "h" | "d" => format!("1{unit}").parse().ok()?,
+        "us" => Time(1),
+        "ms" => Time::millis(1),
+        "s" => Time::secs(1),
+        "m" | "min" => Time::secs(60),
+        "h" => Time::secs(3600),
+        "d" => Time::secs(86_400),
         _ => return None,
     };
     Some(number * i128::from(unit.0))

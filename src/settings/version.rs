@@ -1,3 +1,5 @@
+//! Releases of Spark.
+
 use std::{fmt, str::FromStr};
 
 use serde::{Serialize, Serializer};

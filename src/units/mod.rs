@@ -1,6 +1,7 @@
 //! Sizes and times. Both are integers, so that totals balance exactly on every platform.
 
 mod bytes;
+pub(crate) mod java;
 mod time;
 
 pub use bytes::Bytes;
@@ -102,12 +103,10 @@ fn number_and_unit(text: &str) -> Option<(f64, String)> {
 
 /// Three significant digits, as a reader of a report wants them.
 fn rounded(value: f64) -> String {
-    let decimals = if value >= 99.95 {
-        0
-    } else if value >= 9.995 {
-        1
-    } else {
-        2
+    let decimals = match value {
+        99.95.. => 0,
+        9.995.. => 1,
+        _ => 2,
     };
     let text = format!("{value:.decimals$}");
     if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').to_owned() } else { text }
