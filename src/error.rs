@@ -113,10 +113,14 @@ impl Error {
 
 /// The known word that `word` is most likely a misspelling of, if any is close.
 pub(crate) fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    const MOST_SLIPS: usize = 3;
     let word = word.to_lowercase();
-    let distances = known.into_iter().map(|name| (strsim::damerau_levenshtein(&word, &name.to_lowercase()), name));
+    let length = word.chars().count();
+    // A distance costs the product of the two lengths, and is at least their difference.
+    let near = known.into_iter().filter(|name| name.chars().count().abs_diff(length) <= MOST_SLIPS);
+    let distances = near.map(|name| (strsim::damerau_levenshtein(&word, &name.to_lowercase()), name));
     let (distance, name) = distances.min_by_key(|(distance, _)| *distance)?;
-    (distance <= word.len().div_ceil(3).min(3)).then_some(name)
+    (distance <= word.len().div_ceil(3).min(MOST_SLIPS)).then_some(name)
 }
 
 /// A suggestion for [`Error::help`], if a known word is close.

@@ -1,11 +1,14 @@
 //! Reading users' text files, and writing results whole or not at all.
 
 use std::{
-    fs,
+    fs::{self, File},
     io::{self, Read, Write},
-    path::Path,
-    sync::RwLock,
+    marker::PhantomData,
+    path::{Path, PathBuf},
+    sync::{LockResult, RwLock, RwLockReadGuard},
 };
+
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::{Bytes, Error, Result};
 
@@ -17,20 +20,20 @@ pub(crate) static WRITING: RwLock<()> = RwLock::new(());
 
 /// The text of a file in UTF-8, or in UTF-16 with a byte order mark.
 pub fn read_text(path: &Path) -> Result<String> {
-    decode(&path.display().to_string(), &read_bytes(path)?)
+    decode(&path.display().to_string(), &read_bytes(path, LARGEST_TEXT, "a text file")?)
 }
 
-/// The bytes of a text file, or of standard input for `-`.
-pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+/// The bytes of a file, or of standard input for `-`. `most` is the limit for its `kind`.
+pub fn read_bytes(path: &Path, most: Bytes, kind: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let mut read = |source: &mut dyn Read| source.take(LARGEST_TEXT.0 + 1).read_to_end(&mut bytes);
+    let mut read = |source: &mut dyn Read| source.take(most.0 + 1).read_to_end(&mut bytes);
     let done = if path == Path::new("-") {
         read(&mut io::stdin())
     } else {
-        fs::File::open(path).and_then(|mut file| read(&mut file))
+        File::open(path).and_then(|mut file| read(&mut file))
     };
-    if done.map_err(|cause| Error::unreadable(path, &cause))? as u64 > LARGEST_TEXT.0 {
-        return Err(Error::input(format!("{} is over {LARGEST_TEXT}, the limit for a text file", path.display())));
+    if done.map_err(|cause| Error::unreadable(path, &cause))? as u64 > most.0 {
+        return Err(Error::input(format!("{} is over {most}, the limit for {kind}", path.display())));
     }
     Ok(bytes)
 }
@@ -50,26 +53,76 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 
 /// Writes several files, and replaces none until all are on disk.
 pub fn write_all(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<()> {
-    let failed = |path: &Path, source| Error::Write { target: path.display().to_string(), source };
-    let _writing = WRITING.read();
-    let mut drafts = Vec::new();
-    for (path, contents) in files {
-        let path = path.as_ref();
-        drafts.push((path, draft(path, contents.as_ref()).map_err(|source| failed(path, source))?));
-    }
-    drafts.into_iter().try_for_each(|(path, draft)| draft.persist(path).map_err(|cause| failed(path, cause.error)))
+    let batch = Batch::begin();
+    let drafts: Result<_> =
+        files.iter().map(|(path, contents)| batch.draft(path.as_ref(), contents.as_ref())).collect();
+    batch.put_in_place(drafts?)
 }
 
-fn draft(path: &Path, contents: &[u8]) -> io::Result<tempfile::TempPath> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+/// Files that are written beside their places, and replace nothing until all are on disk.
+pub struct Batch {
+    _writing: LockResult<RwLockReadGuard<'static, ()>>,
+}
+
+/// A whole file that is not in its place yet. Dropping it removes it.
+pub struct Draft<'batch> {
+    path: PathBuf,
+    temporary: TempPath,
+    batch: PhantomData<&'batch Batch>,
+}
+
+impl Batch {
+    /// From now until the batch ends, an interrupt waits.
+    pub fn begin() -> Self {
+        Self { _writing: WRITING.read() }
+    }
+
+    /// Writes a draft of `path`, and the folders above it.
+    pub fn draft(&self, path: &Path, contents: &[u8]) -> Result<Draft<'_>> {
+        self.draft_with(path, |file| file.write_all(contents))
+    }
+
+    /// The same for contents too large to hold in memory.
+    pub fn draft_with(&self, path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<Draft<'_>> {
+        let mut file = temporary_beside(path).map_err(|cause| unwritable(path, cause))?;
+        fill(file.as_file_mut()).map_err(|cause| unwritable(path, cause))?;
+        Ok(Draft { path: path.to_owned(), temporary: file.into_temp_path(), batch: PhantomData })
+    }
+
+    /// Gives each draft its name.
+    pub fn put_in_place(&self, drafts: Vec<Draft<'_>>) -> Result<()> {
+        for Draft { path, temporary, .. } in drafts {
+            temporary.persist(&path).map_err(|cause| unwritable(&path, cause.error))?;
+        }
+        Ok(())
+    }
+}
+
+fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
+    // Renaming would fail on a folder once other files are in place, and would replace a device or a pipe.
+    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+        return Err(io::Error::other("it is there already, and is not a plain file"));
+    }
+    let folder = or_current(path.parent().unwrap_or(path));
     fs::create_dir_all(folder)?;
-    let mut builder = tempfile::Builder::new();
-    // Temporary files are private; a result should get the user's usual permissions.
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let mut file = builder.tempfile_in(folder)?;
-    file.write_all(contents)?;
-    Ok(file.into_temp_path())
+    // The builder's own files are private, and its errors name them. A result gets the user's usual permissions.
+    tempfile::Builder::new().make_in(folder, |name| File::create_new(name))
+}
+
+/// Fails as writing in `folder` would, and leaves nothing behind. It is for use before long work.
+pub fn check_writable(folder: &Path) -> Result<()> {
+    let existing = folder.ancestors().map(or_current).find(|above| above.exists()).unwrap_or(folder);
+    let _writing = WRITING.read();
+    let trial = tempfile::Builder::new().make_in(existing, |name| File::create_new(name));
+    trial.map(drop).map_err(|cause| unwritable(or_current(folder), cause))
+}
+
+fn or_current(folder: &Path) -> &Path {
+    if folder.as_os_str().is_empty() { Path::new(".") } else { folder }
+}
+
+fn unwritable(path: &Path, source: io::Error) -> Error {
+    Error::Write { target: path.display().to_string(), source }
 }
 
 /// A name from a scenario or log as one harmless path component.
@@ -97,8 +150,11 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let old = folder.path().join("old");
         write(&old, "before").unwrap();
-        assert!(write_all(&[(old.clone(), "after"), (old.join("below-a-file"), "x")]).is_err());
-        assert_eq!(fs::read_to_string(&old).unwrap(), "before");
-        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+        fs::create_dir(folder.path().join("a-folder")).unwrap();
+        for unwritable in [old.join("below-a-file"), folder.path().join("a-folder")] {
+            assert!(write_all(&[(old.clone(), "after"), (unwritable, "x")]).is_err());
+            assert_eq!(fs::read_to_string(&old).unwrap(), "before");
+            assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+        }
     }
 }

@@ -1,3 +1,5 @@
+//! An explanation as plain data, the same for Spark and for Flink.
+
 use serde::Serialize;
 
 use crate::Bytes;

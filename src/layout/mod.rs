@@ -16,7 +16,9 @@ pub mod fit;
 pub mod flink;
 mod heap;
 mod notes;
+mod search;
 mod sizes;
+mod tree;
 
 pub use explain::{explain, explain_process};
 pub use explanation::{Explanation, Figure};

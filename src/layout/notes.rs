@@ -2,7 +2,7 @@
 
 use super::{
     Layout,
-    explain::{Tree, counted},
+    tree::{Tree, counted},
 };
 use crate::{
     Bytes, Result,

@@ -1,6 +1,8 @@
+//! The sizes that Spark derives from its settings, and the checks that it makes of them at start.
+
 use serde::Serialize;
 
-use super::heap;
+use super::{heap, search::smallest};
 use crate::{
     Bytes, Error, Result,
     memory::{MemoryMode, Regions},
@@ -193,12 +195,7 @@ pub(super) fn least_heap(settings: &Settings, enough: impl Fn(&Layout, &Settings
         let settings = settings.with_heap(Bytes::mib(mib));
         enough(&Layout::unchecked(&settings), &settings)
     };
-    let (mut failing, mut passing) = (0, Some(LARGEST_PROCESS.whole_mib()).filter(|most| passes(*most))?);
-    while passing - failing > 1 {
-        let middle = failing.midpoint(passing);
-        *if passes(middle) { &mut passing } else { &mut failing } = middle;
-    }
-    Some(Bytes::mib(passing))
+    smallest(1..=LARGEST_PROCESS.whole_mib(), passes).map(Bytes::mib)
 }
 
 /// The largest heap that Spark starts with and whose layout `fits`.

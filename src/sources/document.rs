@@ -2,14 +2,12 @@
 
 use std::{collections::HashMap, path::Path};
 
-use yaml_rust2::parser::{Event, Parser};
+use yaml_rust2::{Event, ScanError, parser::Parser};
 
 use super::found::Source;
-use crate::Result;
+use crate::{Error, Result};
 
 pub(super) const DEEPEST: usize = 64;
-/// Aliases can make a small file stand for any amount.
-const MOST_COPIED_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Debug)]
 pub(super) struct Node {
@@ -41,6 +39,10 @@ impl Node {
 
     pub fn entries(&self) -> &[(String, Node)] {
         if let Value::Map(entries) = &self.value { entries } else { &[] }
+    }
+
+    fn into_entries(self) -> Vec<(String, Node)> {
+        if let Value::Map(entries) = self.value { entries } else { Vec::new() }
     }
 
     /// The last field of this name, in any case: EMR writes `Properties`, and EMR on EKS `properties`.
@@ -79,7 +81,7 @@ pub(super) fn is_yaml(path: &Path, text: &str) -> bool {
 
 /// A list of the file's documents.
 pub(super) fn yaml(text: &str, source: &Source<'_>) -> Result<Node> {
-    let mut reader = Yaml { parser: Parser::new_from_str(text), source, anchors: HashMap::new(), copied: 0 };
+    let mut reader = Yaml { parser: Parser::new_from_str(text), source, anchors: HashMap::new() };
     Ok(Node { line: 1, value: Value::List(reader.nodes(0)?) })
 }
 
@@ -87,7 +89,6 @@ struct Yaml<'a> {
     parser: Parser<std::str::Chars<'a>>,
     source: &'a Source<'a>,
     anchors: HashMap<usize, Node>,
-    copied: usize,
 }
 
 impl Yaml<'_> {
@@ -95,10 +96,7 @@ impl Yaml<'_> {
     fn nodes(&mut self, depth: usize) -> Result<Vec<Node>> {
         let mut nodes = Vec::new();
         loop {
-            let (event, mark) = self.parser.next_token().map_err(|cause| {
-                let help = "if it is a Helm or Jinja template, give the rendered file".to_owned();
-                self.source.error(cause.marker().line(), format!("not valid YAML: {}", cause.info())).help(help)
-            })?;
+            let (event, mark) = self.parser.next_token().map_err(|cause| not_yaml(self.source, &cause))?;
             let line = mark.line();
             if depth > DEEPEST {
                 return Err(too_deep(self.source, line));
@@ -113,6 +111,7 @@ impl Yaml<'_> {
             };
             let node = Node { line, value };
             if anchor > 0 {
+                self.source.count_copy(node.weight(), "anchors", line)?;
                 self.anchors.insert(anchor, node.clone());
             }
             nodes.push(node);
@@ -121,15 +120,25 @@ impl Yaml<'_> {
 
     fn alias(&mut self, anchor: usize, depth: usize, line: usize) -> Result<Value> {
         let node = self.anchors.get(&anchor).ok_or_else(|| self.source.error(line, "an alias refers to itself"))?;
-        self.copied += node.weight();
-        if self.copied > MOST_COPIED_BYTES || depth + node.depth() > DEEPEST {
-            return Err(self.source.error(line, "the aliases stand for more than 16 MiB, or nest too deeply"));
+        self.source.count_copy(node.weight(), "aliases", line)?;
+        if depth + node.depth() > DEEPEST {
+            return Err(too_deep(self.source, line));
         }
         Ok(node.value.clone())
     }
 }
 
-pub(super) fn too_deep(source: &Source<'_>, line: usize) -> crate::Error {
+fn not_yaml(source: &Source<'_>, cause: &ScanError) -> Error {
+    let line = cause.marker().line();
+    // The scanner looks ahead, and so meets its own limit on brackets before `nodes` meets ours.
+    if cause.info() == "recursion limit exceeded" {
+        return too_deep(source, line);
+    }
+    let help = "if it is a Helm or Jinja template, give the rendered file".to_owned();
+    source.error(line, format!("not valid YAML: {}", cause.info())).help(help)
+}
+
+pub(super) fn too_deep(source: &Source<'_>, line: usize) -> Error {
     source.error(line, format!("nested more than {DEEPEST} levels deep"))
 }
 
@@ -139,7 +148,10 @@ fn pairs(nodes: Vec<Node>) -> Vec<(String, Node)> {
     let mut nodes = nodes.into_iter();
     while let (Some(key), Some(value)) = (nodes.next(), nodes.next()) {
         match key.scalar() {
-            "<<" => merged.extend(value.items().iter().rev().chain([&value]).flat_map(Node::entries).cloned()),
+            "<<" => match value.value {
+                Value::List(maps) => merged.extend(maps.into_iter().rev().flat_map(Node::into_entries)),
+                _ => merged.extend(value.into_entries()),
+            },
             name => own.push((name.to_owned(), value)),
         }
     }

@@ -1,11 +1,19 @@
 //! Settings as the readers find them, and which wins when a key is found twice.
 
-use std::collections::BTreeMap;
+use std::{cell::Cell, collections::BTreeMap, path::Path};
 
 use crate::{
-    Error, Place,
+    Bytes, Error, Place, Result, files,
     settings::{Conf, Key, Origin, Setting},
 };
+
+/// The most that a file may hold, and that its variables or aliases may stand for besides. As a tree or as words it
+/// takes many times that.
+const LARGEST: Bytes = Bytes::mib(16);
+
+pub(super) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    files::read_bytes(path, LARGEST, "a file of settings")
+}
 
 /// From the weakest to the strongest (`SparkSubmitArguments`).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,15 +39,12 @@ pub(super) struct Found {
 
 impl Found {
     fn add(&mut self, rank: Rank, key: &str, setting: Setting) {
-        let new = (rank, setting);
-        let (winner, (loser_rank, loser)) = match self.settings.get_mut(key) {
-            None => return drop(self.settings.insert(key.to_owned(), new)),
-            Some(held) if held.0 > rank => (held, new),
-            Some(held) => {
-                let old = std::mem::replace(held, new);
-                (held, old)
-            }
+        let Some(winner) = self.settings.get_mut(key) else {
+            self.settings.insert(key.to_owned(), (rank, setting));
+            return;
         };
+        let (loser_rank, loser) =
+            if winner.0 > rank { (rank, setting) } else { std::mem::replace(winner, (rank, setting)) };
         if loser_rank > Rank::Implied && loser.value != winner.1.value && Key::named(key).is_some() {
             let why = if loser_rank == winner.0 { "comes later" } else { "takes precedence" };
             self.warnings.push(format!("{key} ({}) is overridden by {}, which {why}", loser.origin, winner.1.origin));
@@ -63,11 +68,12 @@ pub(super) struct Source<'a> {
     pub name: &'a str,
     found: &'a mut Found,
     fruitful: bool,
+    copied: Cell<Bytes>,
 }
 
 impl<'a> Source<'a> {
     pub fn new(name: &'a str, found: &'a mut Found) -> Self {
-        Self { name, found, fruitful: false }
+        Self { name, found, fruitful: false, copied: Cell::default() }
     }
 
     /// Another file, that this one names.
@@ -95,6 +101,15 @@ impl<'a> Source<'a> {
 
     pub fn imply(&mut self, key: &Key, value: &str, line: usize) {
         self.set(Rank::Implied, key.name, value, line);
+    }
+
+    /// Counts a copy that the file's `things` call for: by doubling, a small file can stand for any amount.
+    pub fn count_copy(&self, bytes: usize, things: &str, line: usize) -> Result<()> {
+        self.copied.set(self.copied.get() + Bytes(bytes as u64));
+        if self.copied.get() > LARGEST {
+            return Err(self.error(line, format!("the {things} stand for more than {LARGEST}")));
+        }
+        Ok(())
     }
 
     pub fn warn(&mut self, warning: String) {

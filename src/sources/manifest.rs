@@ -3,7 +3,7 @@
 use super::{
     document::Node,
     found::{Rank, Source},
-    platform,
+    properties,
 };
 use crate::settings::{Key, keys::*};
 
@@ -53,7 +53,7 @@ pub(super) fn read(spec: &Node, source: &mut Source<'_>) {
         source.imply(KUBERNETES_LANGUAGE, "python", files.line);
     }
     if let Some(conf) = spec.get("sparkConf") {
-        platform::settings_of(conf, source);
+        properties::read_map(conf, source);
     }
     // The operator passes these after `sparkConf`, so they win.
     for (path, key) in FIELDS {

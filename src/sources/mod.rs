@@ -3,6 +3,7 @@
 //! event logs. The form is told from the contents. Nothing is run, and the environment is not consulted.
 
 mod document;
+mod environment;
 mod found;
 mod literal;
 mod manifest;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Result, eventlog, files, infer, scenario::Scenario, settings::Conf};
 use found::{Found, Source};
+pub(crate) use submit::key_and_value;
 
 /// The settings in a file.
 pub fn read(path: &Path) -> Result<Conf> {
@@ -42,7 +44,7 @@ fn files_in(path: &Path) -> Vec<PathBuf> {
         return vec![path.to_owned()];
     }
     // Most copies of spark-env.sh only set paths, and would be refused for holding no settings.
-    let sizes_a_jvm = |file: &PathBuf| files::read_text(file).is_ok_and(|text| script::sets_a_variable(&text));
+    let sizes_a_jvm = |file: &PathBuf| files::read_text(file).is_ok_and(|text| environment::is_set_in(&text));
     Some(path.join("spark-env.sh")).filter(sizes_a_jvm).into_iter().chain([defaults]).collect()
 }
 
@@ -57,7 +59,7 @@ fn job_conf(path: &Path) -> Result<Option<Conf>> {
 }
 
 fn read_file(path: &Path, found: &mut Found) -> Result<()> {
-    let bytes = files::read_bytes(path)?;
+    let bytes = found::read_bytes(path)?;
     let name = path.display().to_string();
     let saved = files::decode(&name, &bytes)?;
     // Text pasted from a page may come with its code fence.
@@ -100,17 +102,4 @@ fn without_settings(text: &str, source: &mut Source<'_>) -> Result<()> {
          SparkApplication, a scenario (.toml) or an event log"
     };
     Err(Error::input(message).help(help.to_owned()))
-}
-
-/// The two sides of `--conf KEY=VALUE`.
-pub(crate) fn key_and_value(pair: &str) -> Result<(&str, &str)> {
-    match pair.split_once('=') {
-        Some((key, value)) if !key.trim().is_empty() => Ok((key.trim(), value)),
-        _ => {
-            // What follows the key may be a secret.
-            let key = pair.split([' ', ':', '=']).next().unwrap_or_default();
-            let help = "write KEY=VALUE as one word, with no blanks around the `=`".to_owned();
-            Err(Error::input(format!("--conf {key} has no value")).help(help))
-        }
-    }
 }

@@ -3,8 +3,9 @@
 
 use super::{
     document::Node,
+    environment,
     found::{Rank, Source},
-    manifest, script,
+    manifest, properties,
     shell::{self, Word},
     submit,
 };
@@ -82,28 +83,12 @@ fn visit(node: &Node, source: &mut Source<'_>) -> Result<()> {
     if words.first().is_some_and(|first| submit::is_launcher(&first.text)) {
         submit::read_command(&words, source)?;
     }
-    settings_of(node, source);
+    properties::read_map(node, source);
     node.children().try_for_each(|child| visit(child, source))
 }
 
 fn word(node: &Node) -> Option<Word> {
     node.text().map(|text| Word::new(text, node.line))
-}
-
-/// The fields of a map that are named like settings.
-pub(super) fn settings_of(node: &Node, source: &mut Source<'_>) {
-    node.entries().iter().for_each(|(name, value)| set(source, name, value.scalar(), value.line));
-}
-
-/// Takes a property if it is Spark's, or one of YARN's that is modelled. Dataproc puts the file that a
-/// property belongs in before its name.
-pub(super) fn set(source: &mut Source<'_>, name: &str, value: &str, line: usize) {
-    let name = name.strip_prefix("spark:").or(name.strip_prefix("yarn:")).unwrap_or(name);
-    if let Some(variable) = name.strip_prefix("spark-env:") {
-        script::set_variable(source, variable, value, line);
-    } else if name.to_lowercase().starts_with("spark.") || settings::is_modelled(name) {
-        source.set(Rank::Properties, name, value.trim(), line);
-    }
 }
 
 /// An EMR classification names the file that its properties go to.
@@ -126,8 +111,8 @@ fn classified(classification: &str, node: &Node, source: &mut Source<'_>) -> Res
                 );
             }
             ("spark-defaults", _) => source.set(Rank::Properties, name, value.scalar().trim(), value.line),
-            ("yarn-site", _) if name.starts_with("yarn.") => set(source, name, value.scalar(), value.line),
-            ("export", _) => script::set_variable(source, name, value.scalar().trim_matches('"'), value.line),
+            ("yarn-site", _) if name.starts_with("yarn.") => properties::set(source, name, value.scalar(), value.line),
+            ("export", _) => environment::set(source, name, value.scalar().trim_matches('"'), value.line),
             _ if name.starts_with("spark.") && settings::is_modelled(name) => {
                 let warning = format!("{name} is ignored: it belongs under the classification `spark-defaults`");
                 source.warn_at(value.line, &warning);
@@ -152,11 +137,9 @@ fn databricks(cluster: &Node, source: &mut Source<'_>) {
     if let Some(autoscale) = cluster.get("autoscale") {
         source.imply(keys::DYNAMIC_ENABLED, "true", autoscale.line);
         for (field, key) in [("min_workers", keys::DYNAMIC_MIN), ("max_workers", keys::DYNAMIC_MAX)] {
-            autoscale
-                .get(field)
-                .filter(is_count)
-                .into_iter()
-                .for_each(|count| source.imply(key, count.scalar(), count.line));
+            if let Some(count) = autoscale.get(field).filter(is_count) {
+                source.imply(key, count.scalar(), count.line);
+            }
         }
     }
     if cluster.get("spark_conf").and_then(|conf| conf.get(keys::EXECUTOR_MEMORY.name)).is_none() {

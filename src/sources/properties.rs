@@ -1,14 +1,16 @@
-//! `spark-defaults.conf`: a Java properties file in UTF-8, with its values trimmed (`Utils.getPropertiesFromFile`).
+//! Properties: those of `spark-defaults.conf`, and those that a platform's maps and flags hold.
 
 use encoding_rs::{Encoding, UTF_8};
 use java_properties::{LineContent, PropertiesIter};
 
 use super::{
+    document::Node,
+    environment,
     found::{Rank, Source},
-    platform,
 };
-use crate::{Result, files};
+use crate::{Result, files, settings, units::java};
 
+/// A Java properties file in UTF-8, with its values trimmed (`Utils.getPropertiesFromFile`).
 pub(super) fn read_saved(bytes: &[u8], source: &mut Source<'_>) -> Result<()> {
     let text = files::decode(source.name, bytes)?.replace("\r\n", "\n").replace('\r', "\n");
     warn_of_windows(Encoding::for_bom(bytes).map(|(encoding, _)| encoding), &text, source);
@@ -28,8 +30,8 @@ fn read(text: &str, source: &mut Source<'_>) -> Result<()> {
         // Dataproc's `spark:spark.executor.memory=4g` splits at its first colon.
         let prefixed = value.split_once(['=', ':']).filter(|_| ["spark", "yarn"].contains(&key.as_str()));
         match prefixed {
-            Some((name, value)) => platform::set(source, &format!("{key}:{}", name.trim()), value, line.line_number()),
-            None => source.set(Rank::Properties, key, value.trim_matches(|c| c <= ' '), line.line_number()),
+            Some((name, value)) => set(source, &format!("{key}:{}", name.trim()), value, line.line_number()),
+            None => source.set(Rank::Properties, key, java::trim(value), line.line_number()),
         }
     }
     Ok(())
@@ -57,4 +59,20 @@ fn warn_of_windows(mark: Option<&'static Encoding>, text: &str, source: &mut Sou
         _ => return,
     };
     source.warn(format!("{} {harm}; save it as UTF-8 without a byte order mark", source.name));
+}
+
+/// The fields of a map that are named like settings.
+pub(super) fn read_map(node: &Node, source: &mut Source<'_>) {
+    node.entries().iter().for_each(|(name, value)| set(source, name, value.scalar(), value.line));
+}
+
+/// Takes a property if it is Spark's, or one of YARN's that is modelled. Dataproc puts the file that a
+/// property belongs in before its name.
+pub(super) fn set(source: &mut Source<'_>, name: &str, value: &str, line: usize) {
+    let name = name.strip_prefix("spark:").or(name.strip_prefix("yarn:")).unwrap_or(name);
+    if let Some(variable) = name.strip_prefix("spark-env:") {
+        environment::set(source, variable, value, line);
+    } else if name.to_lowercase().starts_with("spark.") || settings::is_modelled(name) {
+        source.set(Rank::Properties, name, value.trim(), line);
+    }
 }

@@ -6,23 +6,14 @@ use std::path::Path;
 use encoding_rs::Encoding;
 
 use super::{
-    found::{Rank, Source},
-    platform, properties,
+    environment,
+    found::{self, Source},
+    properties,
     shell::{Script, Word},
     submit,
 };
-use crate::{
-    Result, files,
-    settings::{Key, keys},
-};
+use crate::Result;
 
-const VARIABLES: [(&str, &Key); 5] = [
-    ("SPARK_EXECUTOR_MEMORY", keys::EXECUTOR_MEMORY),
-    ("SPARK_EXECUTOR_CORES", keys::EXECUTOR_CORES),
-    ("SPARK_DRIVER_MEMORY", keys::DRIVER_MEMORY),
-    ("MASTER", keys::MASTER),
-    ("DEPLOY_MODE", keys::DEPLOY_MODE),
-];
 /// Commands that name a launcher without starting it.
 const MENTIONS: [&str; 9] = ["echo", "printf", "which", "type", "command", "pip", "chmod", "[", "[["];
 
@@ -38,11 +29,6 @@ pub(super) fn is_script(text: &str) -> bool {
     !is_properties && lines.any(|line| !line.starts_with("spark.") && is_shell(line))
 }
 
-pub(super) fn sets_a_variable(text: &str) -> bool {
-    let mut lines = text.lines().map(|line| line.trim().trim_start_matches("export "));
-    lines.any(|line| VARIABLES.iter().any(|(name, _)| line.split('=').next() == Some(name)))
-}
-
 pub(super) fn read(text: &str, path: &Path, source: &mut Source<'_>) -> Result<()> {
     let script = Script::read(text, 1, source)?;
     if let Some(line) = script.broken_continuations.first() {
@@ -52,31 +38,35 @@ pub(super) fn read(text: &str, path: &Path, source: &mut Source<'_>) -> Result<(
     let mut launches: Vec<&[Word]> = commands.iter().filter_map(|command| launch(command)).collect();
     // `spark-submit --version` and the like say nothing.
     launches.sort_by_key(|words| words.len() <= 2);
-    let loose: Vec<Word> =
-        commands.iter().filter(|command| command[0].text.starts_with("--")).flatten().cloned().collect();
 
     // Spark exports all that spark-env.sh sets; another script has to do so itself.
     for (name, variable) in script.variables.iter().filter(|(_, variable)| variable.exported || launches.is_empty()) {
-        variable.values.iter().take(1).for_each(|value| set_variable(source, name, &value.text, value.line));
-    }
-    commands
-        .iter()
-        .filter(|command| command.iter().any(|word| word.text == "dataproc"))
-        .for_each(|words| gcloud(words, source));
-    let properties_file = match launches.split_first() {
-        Some((first, others)) => {
-            if let Some(second) = others.first().filter(|words| words.len() > 2) {
-                source.warn_at(second[0].line, "only the first command that starts Spark is read");
-            }
-            if let Some(lost) = loose.first() {
-                let cause = "these flags never reach Spark: a comment, an empty line or a missing `\\` ends the command above them";
-                source.warn_at(lost.line, cause);
-            }
-            submit::read_command(first, source)?
+        if let Some(value) = variable.values.first() {
+            environment::set(source, name, &value.text, value.line);
         }
-        None => submit::read_flags(&loose, source)?,
-    };
-    properties_file.map_or(Ok(()), |file| read_properties_file(&file, path, source))
+    }
+    for command in commands.iter().filter(|command| command.iter().any(|word| word.text == "dataproc")) {
+        gcloud(command, source);
+    }
+    let loose = commands.iter().filter(|command| command[0].text.starts_with("--"));
+    match read_launch(&launches, &loose.flatten().cloned().collect::<Vec<_>>(), source)? {
+        Some(file) => read_properties_file(&file, path, source),
+        None => Ok(()),
+    }
+}
+
+/// Reads the first launch, or without one the `loose` flags, and gives the `--properties-file` that it names.
+fn read_launch(launches: &[&[Word]], loose: &[Word], source: &mut Source<'_>) -> Result<Option<Word>> {
+    let [first, others @ ..] = launches else { return submit::read_flags(loose, source) };
+    if let Some(second) = others.first().filter(|words| words.len() > 2) {
+        source.warn_at(second[0].line, "only the first command that starts Spark is read");
+    }
+    if let Some(lost) = loose.first() {
+        let cause =
+            "these flags never reach Spark: a comment, an empty line or a missing `\\` ends the command above them";
+        source.warn_at(lost.line, cause);
+    }
+    submit::read_command(first, source)
 }
 
 /// The commands, with those that `eval` or `sh -c` is given as text read in their place.
@@ -102,15 +92,6 @@ fn launch(command: &[Word]) -> Option<&[Word]> {
     (!command[..start].iter().any(before)).then_some(&command[start..])
 }
 
-pub(super) fn set_variable(source: &mut Source<'_>, name: &str, value: &str, line: usize) {
-    if let Some((_, key)) = VARIABLES.iter().find(|(known, _)| *known == name) {
-        source.set(Rank::Environment, key.name, value, line);
-    } else if ["SPARK_WORKER_MEMORY", "SPARK_DAEMON_MEMORY"].contains(&name) {
-        source.recognise();
-        source.warn_at(line, &format!("{name} does not size an executor; SPARK_EXECUTOR_MEMORY does"));
-    }
-}
-
 /// `--properties=a=1,b=2`, where a leading `^#^` picks another separator.
 fn gcloud(words: &[Word], source: &mut Source<'_>) {
     source.recognise();
@@ -122,7 +103,7 @@ fn gcloud(words: &[Word], source: &mut Source<'_>) {
         let Some(list) = list else { continue };
         let (separator, list) = list.strip_prefix('^').and_then(|rest| rest.split_once('^')).unwrap_or((",", list));
         for (name, value) in list.split(separator).filter_map(|pair| pair.split_once('=')) {
-            platform::set(source, name.trim(), value, word.line);
+            properties::set(source, name.trim(), value, word.line);
         }
     }
 }
@@ -136,7 +117,7 @@ fn read_properties_file(file: &Word, script: &Path, source: &mut Source<'_>) -> 
         return Ok(());
     };
     let name = path.display().to_string();
-    properties::read_saved(&files::read_bytes(&path)?, &mut source.nested(&name))
+    properties::read_saved(&found::read_bytes(&path)?, &mut source.nested(&name))
 }
 
 /// A Unix shell takes a carriage return or a byte order mark for part of a word.

@@ -6,8 +6,6 @@ use std::collections::BTreeMap;
 use super::found::Source;
 use crate::Result;
 
-/// Variables that double each other can make a small script stand for any amount.
-const MOST_EXPANDED_BYTES: usize = 16 << 20;
 /// Words that may stand before an assignment or command without changing what it does here.
 const PRELUDES: [&str; 11] = ["export", "local", "declare", "readonly", "env", "-a", "-r", "then", "else", "do", "{"];
 
@@ -43,15 +41,8 @@ pub(super) struct Script {
 
 impl Script {
     pub fn read(text: &str, first_line: usize, source: &Source<'_>) -> Result<Self> {
-        let mut reader = Reader {
-            rest: text,
-            line: first_line,
-            source,
-            script: Self::default(),
-            conditions: 0,
-            expanded: 0,
-            heredoc: None,
-        };
+        let mut reader =
+            Reader { rest: text, line: first_line, source, script: Self::default(), conditions: 0, heredoc: None };
         while !reader.rest.is_empty() {
             reader.command()?;
         }
@@ -66,7 +57,6 @@ struct Reader<'a> {
     script: Script,
     /// Open `if` and `case` blocks.
     conditions: usize,
-    expanded: usize,
     /// The word that ends a here-document which starts on the next line.
     heredoc: Option<String>,
 }
@@ -84,10 +74,10 @@ impl<'a> Reader<'a> {
     }
 
     fn eat(&mut self, text: &str) -> bool {
-        self.rest
-            .strip_prefix(text)
-            .map(|rest| (self.rest, self.line) = (rest, self.line + text.matches('\n').count()))
-            .is_some()
+        let Some(rest) = self.rest.strip_prefix(text) else { return false };
+        self.rest = rest;
+        self.line += text.matches('\n').count();
+        true
     }
 
     /// Passes over a line's continuation, in a Unix shell's spelling or in Windows'.
@@ -132,21 +122,29 @@ impl<'a> Reader<'a> {
             }
         }
         self.conditions -= usize::from(follows_test);
-        // Assignments before a command are its environment.
-        if exported || !words.is_empty() {
-            let names = assigned.into_iter().chain(words.iter().filter(|_| exported).map(|word| word.text.as_str()));
-            names.for_each(|name| self.script.variables.entry(name.to_owned()).or_default().exported = true);
-        }
-        match words.first().map(|word| word.text.as_str()) {
-            Some("if" | "case") => self.conditions += 1,
-            Some("fi" | "esac") => self.conditions = self.conditions.saturating_sub(1),
-            _ => {}
-        }
-        self.script.commands.extend((!words.is_empty()).then_some(words));
+        self.keep_command(words, &assigned, exported);
         if !self.rest.starts_with("&&") && !self.rest.starts_with("||") && self.next() == Some('\n') {
             self.skip_heredoc();
         }
         Ok(())
+    }
+
+    /// Keeps a command, and what it does to the variables that were `assigned` before it and to the open blocks.
+    fn keep_command(&mut self, words: Vec<Word>, assigned: &[&str], exported: bool) {
+        // Assignments before a command are its environment.
+        if exported || !words.is_empty() {
+            let named = words.iter().filter(|_| exported).map(|word| word.text.as_str());
+            for name in assigned.iter().copied().chain(named) {
+                self.script.variables.entry(name.to_owned()).or_default().exported = true;
+            }
+        }
+        match words.first().map(|word| word.text.as_str()) {
+            None => return,
+            Some("if" | "case") => self.conditions += 1,
+            Some("fi" | "esac") => self.conditions = self.conditions.saturating_sub(1),
+            Some(_) => {}
+        }
+        self.script.commands.push(words);
     }
 
     fn redirection(&mut self) -> Result<()> {
@@ -196,7 +194,10 @@ impl<'a> Reader<'a> {
         let (opened, mut words) = (self.line, Vec::new());
         loop {
             match self.peek().ok_or_else(|| self.source.error(opened, "a `(` is never closed"))? {
-                ')' => return Ok(self.next().map(|_| words).unwrap_or_default()),
+                ')' => {
+                    self.next();
+                    return Ok(words);
+                }
                 c if "\n;&|(<>".contains(c) => drop(self.next()),
                 _ => words.extend(self.word(true)?),
             }
@@ -262,10 +263,8 @@ impl<'a> Reader<'a> {
             self.eat(name);
             self.parameter(name, 0).unwrap_or_else(|| vec![Word::new(&format!("${name}"), line)])
         };
-        self.expanded += values.iter().map(|value| size_of::<Word>() + value.text.len()).sum::<usize>();
-        if self.expanded > MOST_EXPANDED_BYTES {
-            return Err(self.source.error(line, "the variables stand for more than 16 MiB"));
-        }
+        let bytes = values.iter().map(|value| size_of::<Word>() + value.text.len()).sum();
+        self.source.count_copy(bytes, "variables", line)?;
         Ok(values)
     }
 
@@ -284,10 +283,8 @@ impl<'a> Reader<'a> {
             };
         };
         // A variable that only passes on an argument, as in `MEM=$1`, is as unset as the argument.
-        if let Some(value) = held
-            .and_then(|values| values.first())
-            .filter(|value| !value.text.is_empty() && !value.text.starts_with('$'))
-        {
+        let is_set = |value: &&Word| !value.text.is_empty() && !value.text.starts_with('$');
+        if let Some(value) = held.and_then(|values| values.first()).filter(is_set) {
             return Some(vec![value.clone()]);
         }
         let default = default.trim_matches(['"', '\'']);

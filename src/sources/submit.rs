@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Error, Result,
-    error::did_you_mean,
+    error::{closest, did_you_mean},
     settings::{self, Key, keys::*},
 };
 
@@ -49,13 +49,10 @@ pub(super) fn read_flags(words: &[Word], source: &mut Source<'_>) -> Result<Opti
     while let Some(word) = words.next() {
         if !word.text.starts_with(['-', '–', '—']) {
             // A variable before further flags holds flags itself.
-            if word.text.starts_with('$')
-                && words
-                    .peek()
-                    .is_some_and(|next| is_known(&next.text) || next.text.starts_with('$') || is_program(&next.text))
-            {
-                source
-                    .warn_at(word.line, &format!("{} has no value here, so any settings in it are missing", word.text));
+            let may_follow_flags = |text: &str| is_known(text) || text.starts_with('$') || is_program(text);
+            if word.text.starts_with('$') && words.peek().is_some_and(|next| may_follow_flags(&next.text)) {
+                let warning = format!("{} has no value here, so any settings in it are missing", word.text);
+                source.warn_at(word.line, &warning);
                 continue;
             }
             application(word, words, source);
@@ -100,7 +97,8 @@ fn refuse_misspelling(flag: &str, line: usize, source: &Source<'_>) -> Result<()
     }
     let typed = format!("--{}", flag.trim_start_matches(['-', '–', '—']));
     let sizes = ["memory", "executor", "overhead"].iter().any(|word| flag.to_lowercase().contains(word));
-    let is_close = known_flags().any(|known| strsim::damerau_levenshtein(known, &typed) <= known.len() / 6);
+    let is_close = closest(&typed, known_flags())
+        .is_some_and(|known| strsim::damerau_levenshtein(known, &typed) <= known.len() / 6);
     if !is_close && !sizes && flag.starts_with('-') {
         return Ok(());
     }
@@ -117,7 +115,7 @@ fn take(flag: &str, value: &Word, source: &mut Source<'_>) -> Result<()> {
             return Ok(());
         }
         None => {
-            let (key, text) = super::key_and_value(&value.text).map_err(|error| located(error, value.line, source))?;
+            let (key, text) = key_and_value(&value.text).map_err(|error| located(error, value.line, source))?;
             (Rank::Conf, key, text)
         }
     };
@@ -129,6 +127,19 @@ fn take(flag: &str, value: &Word, source: &mut Source<'_>) -> Result<()> {
         system_properties(text, value.line, source);
     }
     Ok(())
+}
+
+/// The two sides of `--conf KEY=VALUE`.
+pub(crate) fn key_and_value(pair: &str) -> Result<(&str, &str)> {
+    match pair.split_once('=') {
+        Some((key, value)) if !key.trim().is_empty() => Ok((key.trim(), value)),
+        _ => {
+            // What follows the key may be a secret.
+            let key = pair.split([' ', ':', '=']).next().unwrap_or_default();
+            let help = "write KEY=VALUE as one word, with no blanks around the `=`".to_owned();
+            Err(Error::input(format!("--conf {key} has no value")).help(help))
+        }
+    }
 }
 
 fn located(error: Error, line: usize, source: &Source<'_>) -> Error {

@@ -414,7 +414,17 @@ fn files_that_stand_for_too_much_are_refused() {
     assert_refused(&format!("A=x\n{}spark-submit a.jar", "A=$A$A\n".repeat(60)), "more than 16 MiB");
     let doubling: String = (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
     assert_refused(&format!("a0: &a0 x\n{doubling}"), "more than 16 MiB");
-    assert_refused(&"{\"a\":".repeat(100_000), "levels deep");
+    let anchors = format!("a: {}{}{}", "&a [".repeat(60), "x,".repeat(20_000), "]".repeat(60));
+    assert_refused(&anchors, "anchors stand for more than 16 MiB");
+    // Each of these pieces is within the limit by itself.
+    let piece = format!("A=x;{} --name $A", "A=$A$A;".repeat(21));
+    assert_refused(&format!("X='{piece}'\nspark-submit a.jar\n{}", "eval \"$X\"\n".repeat(9)), "more than 16 MiB");
+    let steps = format!("{{\"sparkSubmitParameters\": \"{piece}\"}},").repeat(9);
+    assert_refused(&format!("[{steps}]"), "more than 16 MiB");
+    assert_refused(&"#".repeat((16 << 20) + 1), "over 16 MiB, the limit for a file of settings");
+    for level in ["{\"a\":", "a: [", "a: {"] {
+        assert_refused(&level.repeat(100_000), "more than 64 levels deep");
+    }
 }
 
 #[test]

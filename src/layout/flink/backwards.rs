@@ -9,9 +9,8 @@ use super::{
     Conf, Layout, Process, Target, Version,
     current::{self, MOST_MIB},
     explain, jvm, keys,
-    numbers::smallest,
 };
-use crate::{Bytes, Error, Result};
+use crate::{Bytes, Error, Result, layout::search::smallest};
 
 /// Edits to a configuration.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -191,7 +190,7 @@ fn share_within_node(draft: &mut Draft, target: &Target, share: Bytes) -> Result
         return Ok(());
     }
     with(Bytes::ZERO).finish(target)?;
-    let too_much = smallest(MOST_MIB, |mib| !provides(&with(Bytes::mib(mib)), target, Bytes::ZERO));
+    let too_much = smallest(0..=MOST_MIB, |mib| !provides(&with(Bytes::mib(mib)), target, Bytes::ZERO));
     let help = match too_much.and_then(|mib| mib.checked_sub(1)) {
         Some(most) => format!("the most that fits is {most}m a slot; fewer slots would get more"),
         None => "use fewer slots or a larger node".to_owned(),
@@ -206,7 +205,7 @@ fn grow_for_share(draft: &mut Draft, target: &Target, share: Bytes) -> Result<()
         draft.set_size(target.process.keys().process, Bytes::mib(mib));
         provides(draft, target, share)
     };
-    if let Some(mib) = smallest(MOST_MIB, &mut enough) {
+    if let Some(mib) = smallest(0..=MOST_MIB, &mut enough) {
         enough(mib);
         return Ok(());
     }

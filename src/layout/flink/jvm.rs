@@ -4,9 +4,8 @@ use super::{
     Conf, Deploy, Target,
     conf::Setting,
     keys::{self, Key},
-    numbers,
 };
-use crate::{Bytes, settings::is_secret};
+use crate::{Bytes, settings::is_secret, units::java};
 
 pub const MAX_HEAP: &str = "-Xmx";
 pub const INITIAL_HEAP: &str = "-Xms";
@@ -42,9 +41,7 @@ pub fn words(setting: &Setting, text: &str) -> Vec<Word> {
 
 /// The size in a well-formed flag such as `-Xmx4g`.
 pub fn size(word: &str, flag: &str) -> Option<Bytes> {
-    let text = word.strip_prefix(flag)?;
-    let digits = text.strip_suffix(['k', 'K', 'm', 'M', 'g', 'G', 't', 'T']).unwrap_or(text);
-    numbers::size(text).ok().filter(|_| numbers::is_digits(digits))
+    java::option_size(word.strip_prefix(flag)?)
 }
 
 /// The flag that the JVM obeys, and its size.

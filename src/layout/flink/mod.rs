@@ -19,7 +19,7 @@ mod legacy;
 mod numbers;
 mod target;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use backwards::{Changes, Wanted, fit, migrate};
 pub use conf::Conf;
@@ -76,6 +76,8 @@ pub fn explain(conf: &Conf, target: &Target) -> Result<Layout> {
     let mut conf = conf.clone();
     let mut layout = derive(&mut conf, target)?;
     let ignored = conf.ignored(target);
+    let mut said = BTreeSet::new();
+    conf.warnings.retain(|warning| said.insert(warning.clone()));
     layout.explanation.warnings = [conf.warnings, ignored].concat();
     Ok(layout)
 }

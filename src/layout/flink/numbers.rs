@@ -1,6 +1,9 @@
 //! Sizes and fractions as Flink reads and multiplies them.
 
-use crate::{Bytes, Error, Result};
+use crate::{
+    Bytes, Error, Result,
+    units::java::{split_digits, trim},
+};
 
 /// Flink counts bytes in a Java `long`.
 pub const LARGEST: Bytes = Bytes(i64::MAX as u64);
@@ -13,11 +16,6 @@ const UNITS: [&[&str]; 5] = [
     &["t", "tb", "tebibytes"],
 ];
 
-/// Java's `String.trim`, which leaves a no-break space.
-pub fn trim(text: &str) -> &str {
-    text.trim_matches(|c| c <= ' ')
-}
-
 pub fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -25,7 +23,7 @@ pub fn is_digits(text: &str) -> bool {
 /// `MemorySize.parseBytes`. The error says what is wrong with the text.
 pub fn size(text: &str) -> Result<Bytes, &'static str> {
     let text = trim(text);
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let (digits, unit) = split_digits(text);
     if digits.is_empty() {
         return Err(if text.is_empty() { "is blank" } else { "does not start with a digit" });
     }
@@ -63,16 +61,6 @@ pub fn sum(parts: impl IntoIterator<Item = Bytes>) -> Result<Bytes> {
         return Err(Error::input("the sizes add up to 8 EiB or more").help("check their units".to_owned()));
     }
     Ok(total)
-}
-
-/// The smallest number up to `most` that is `enough`, given that every larger one is too.
-pub fn smallest(most: u64, mut enough: impl FnMut(u64) -> bool) -> Option<u64> {
-    let (mut low, mut high) = (0, most);
-    while low < high {
-        let middle = low.midpoint(high);
-        if enough(middle) { high = middle } else { low = middle + 1 }
-    }
-    enough(low).then_some(low)
 }
 
 #[cfg(test)]

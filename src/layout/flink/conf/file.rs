@@ -30,10 +30,7 @@ impl Conf {
         let mut conf = Self::default();
         let path = if path.is_dir() { conf.pick(path, target.version)? } else { path.to_owned() };
         let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
-        let bytes = files::read_bytes(&path)?;
-        if bytes.len() as u64 > LARGEST_FILE.0 {
-            return Err(Error::input(format!("{name} is over {LARGEST_FILE}, the limit for a Flink configuration")));
-        }
+        let bytes = files::read_bytes(&path, LARGEST_FILE, "a Flink configuration")?;
         let text = files::decode(&name, &bytes)?;
         if text.contains('\0') {
             return Err(
@@ -96,7 +93,7 @@ fn wrong_name(name: &str, version: Version) -> Error {
     let help = match wanted {
         YAML_FILE => {
             "convert it with Flink's bin/migrate-config-file.sh; \
-                      for the current keys, name the release that it was written for and add --migrate"
+             for the current keys, name the release that it was written for and add --migrate"
         }
         _ => "write each key in full on a line of its own, in flink-conf.yaml",
     };

@@ -1,7 +1,10 @@
 //! `flink-conf.yaml`, which is not YAML: Flink's Java code and its start scripts each read it line by line.
 
 use super::{Conf, Origin, Setting};
-use crate::layout::flink::{Process, keys, numbers::trim};
+use crate::{
+    layout::flink::{Process, keys},
+    units::java::trim,
+};
 
 /// Reads `text` as `GlobalConfiguration` does, or as `readFromConfig` in `config.sh` does if `by_script`.
 pub fn read(conf: &mut Conf, name: &str, text: &str, by_script: bool) {

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(super) use setting::{Origin, Setting};
 
 use super::{keys::Key, numbers};
-use crate::{Bytes, Result, layout::Figure};
+use crate::{Bytes, Result, layout::Figure, units::java};
 
 /// What Flink is given at start.
 #[derive(Clone, Debug, Default)]
@@ -56,10 +56,9 @@ impl Conf {
         self.settings.remove(name).is_some() | self.variables.remove(name).is_some()
     }
 
+    /// Keeps a warning. A setting may be read more than once, so `explain` drops repeats.
     pub(super) fn warn(&mut self, warning: String) {
-        if !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
-        }
+        self.warnings.push(warning);
     }
 
     /// Reports that `old` is read in place of `key`, which would need `value`.
@@ -124,7 +123,7 @@ impl Conf {
 
 /// What a bare number that is too small to be bytes probably means.
 pub(super) fn with_missing_unit(setting: &Setting) -> Option<String> {
-    let text = numbers::trim(&setting.value);
+    let text = java::trim(&setting.value);
     let count = text.parse::<u64>().ok().filter(|count| numbers::is_digits(text) && (1..1 << 20).contains(count))?;
     Some(format!("{count}{}", if count < 32 { 'g' } else { 'm' }))
 }

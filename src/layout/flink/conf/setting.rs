@@ -5,6 +5,7 @@ use std::fmt;
 use crate::{
     Bytes, Error, Place, Result,
     layout::{Figure, flink::numbers},
+    units::java,
 };
 
 /// Where a value came from.
@@ -53,13 +54,13 @@ impl Setting {
 
     /// The figure that this setting gives directly.
     pub fn figure(&self, name: &str, bytes: Bytes) -> Figure {
-        let formula = format!("{} = {}", self.key, numbers::trim(&self.value));
+        let formula = format!("{} = {}", self.key, java::trim(&self.value));
         Figure::new(name, bytes, formula).from(self.origin.to_string())
     }
 
     /// The figure that this fraction takes of a total.
     pub fn share(&self, name: &str, bytes: Bytes, total_name: &str) -> Figure {
-        let formula = format!("{} × {total_name}, by {}", numbers::trim(&self.value), self.key);
+        let formula = format!("{} × {total_name}, by {}", java::trim(&self.value), self.key);
         Figure { formula, ..self.figure(name, bytes) }
     }
 

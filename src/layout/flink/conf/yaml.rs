@@ -106,6 +106,8 @@ impl Reader<'_> {
         let help = "indent with spaces, put a space after each colon, and quote a value that holds `: `";
         match self.parser.next_token() {
             Ok((event, mark)) => Ok((event, mark.line())),
+            // The scanner looks ahead, and so meets its own limit on brackets before `node` meets ours.
+            Err(bad) if bad.info() == "recursion limit exceeded" => Err(self.too_large(bad.marker().line())),
             Err(bad) => Err(self.fault(bad.marker().line(), &format!("this is not YAML ({})", bad.info()), help)),
         }
     }
@@ -191,11 +193,12 @@ impl Reader<'_> {
     }
 
     fn check_size(&self, line: usize, depth: usize) -> Result<()> {
-        if depth > DEEPEST || self.flattened_bytes > MOST_FLATTENED_BYTES {
-            let limits = format!("{DEEPEST} levels, or {} MiB with aliases written out", MOST_FLATTENED_BYTES >> 20);
-            return Err(Error::input(format!("{}:{line}: the file passes the limit of {limits}", self.name)));
-        }
-        Ok(())
+        if depth > DEEPEST || self.flattened_bytes > MOST_FLATTENED_BYTES { Err(self.too_large(line)) } else { Ok(()) }
+    }
+
+    fn too_large(&self, line: usize) -> Error {
+        let limits = format!("{DEEPEST} levels, or {} MiB with aliases written out", MOST_FLATTENED_BYTES >> 20);
+        Error::input(format!("{}:{line}: the file passes the limit of {limits}", self.name))
     }
 }
 

@@ -3,7 +3,10 @@
 use super::{Fault, Misfit, derive};
 use crate::{
     Bytes, Error,
-    layout::flink::{Conf, Layout, Process, Target, conf::with_missing_unit, keys, numbers::smallest},
+    layout::{
+        flink::{Conf, Layout, Process, Target, conf::with_missing_unit, keys},
+        search::smallest,
+    },
 };
 
 /// No machine has more than this.
@@ -51,8 +54,8 @@ fn resized(mut misfit: Misfit, given: &Conf, target: &Target) -> Option<String> 
             derive(&mut trial, target).is_err_and(|fault| fault.misfit == Some(misfit))
         };
         let mib = match misfit {
-            Misfit::TooSmall(_) => smallest(MOST_MIB, |mib| !fails_alike(mib))?,
-            Misfit::TooLarge(_) => smallest(MOST_MIB, fails_alike)?.checked_sub(1)?,
+            Misfit::TooSmall(_) => smallest(0..=MOST_MIB, |mib| !fails_alike(mib))?,
+            Misfit::TooLarge(_) => smallest(0..=MOST_MIB, fails_alike)?.checked_sub(1)?,
         };
         let size = Bytes::mib(mib).spark_spelling();
         conf.propose(key.name, &size);

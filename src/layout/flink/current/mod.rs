@@ -69,13 +69,9 @@ impl Total {
 }
 
 fn listed(parts: &[&Figure]) -> String {
+    let in_a_sentence = |name: &str| name.to_lowercase().replace("jvm", "JVM").replace("flink", "Flink");
     let parts = parts.iter().filter(|part| !part.bytes.is_zero());
-    parts
-        .map(|part| {
-            format!("{} ({})", part.name.to_lowercase().replace("jvm", "JVM").replace("flink", "Flink"), part.bytes)
-        })
-        .collect::<Vec<_>>()
-        .join(" + ")
+    parts.map(|part| format!("{} ({})", in_a_sentence(&part.name), part.bytes)).collect::<Vec<_>>().join(" + ")
 }
 
 /// The inside of Flink memory.

@@ -9,9 +9,10 @@ use crate::{
             Conf,
             conf::{Origin, Setting},
             keys::{Key, RangeKeys},
-            numbers::{self, multiply},
+            numbers::multiply,
         },
     },
+    units::java,
 };
 
 pub struct Range {
@@ -46,7 +47,7 @@ impl Range {
     }
 
     fn clamp(&self, name: &str, wanted: Bytes, total_name: &str) -> Figure {
-        let fraction = numbers::trim(&self.fraction.0.value);
+        let fraction = java::trim(&self.fraction.0.value);
         let (limit, bytes) = match wanted {
             _ if wanted < self.min.1 => &self.min,
             _ if wanted > self.max.1 => &self.max,

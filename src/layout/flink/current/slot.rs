@@ -8,13 +8,9 @@ use crate::{
     Bytes, Error, Result,
     layout::{
         Figure,
-        flink::{
-            Conf, Consumer, Target,
-            conf::Setting,
-            keys,
-            numbers::{self, trim},
-        },
+        flink::{Conf, Consumer, Target, conf::Setting, keys, numbers},
     },
+    units::java::trim,
 };
 
 const ALL: [Consumer; 3] = [Consumer::Operator, Consumer::StateBackend, Consumer::Python];
@@ -108,37 +104,43 @@ pub(super) fn divide(conf: &mut Conf, target: &Target, task_heap: Bytes, managed
     let mut figure = conf.setting(keys::SLOTS).figure("Each slot", each);
     figure.formula = format!("managed memory / {count}, by {}", keys::SLOTS.name);
 
-    // Flink reads the weights only when a job asks for memory, so a fault is fatal only to a named consumer.
-    let named = !target.consumers.is_empty();
-    let fail = |conf: &mut Conf, error: Error| {
-        if named {
-            return Err(error);
-        }
-        conf.warn(format!("a job that asks for managed memory can fail: {error}"));
-        Ok(())
-    };
-    let mut consumers = BTreeMap::new();
-    match weights(conf, target) {
-        Err(error) => fail(conf, error)?,
-        Ok((setting, mut weights)) => {
-            weights.retain(|(consumer, _)| !named || target.consumers.contains(consumer));
-            let all: u64 = weights.iter().map(|(_, weight)| weight).sum();
-            for (consumer, weight) in weights {
-                let (key, name) = consumer.names();
-                if weight == 0 {
-                    let cause = format!("{} gives {key} no weight", setting.label());
-                    fail(conf, Error::input(cause).help(format!("add it, as in {}", keys::WEIGHTS.default)))?;
-                    continue;
-                }
-                let share = share(each, weight, all);
-                let formula = format!("slot × weight {weight} / {all}{}", if named { "" } else { ", if all are used" });
-                figure.parts.push(Figure { formula, ..setting.figure(name, share.bytes) });
-                consumers.insert(consumer, share);
-            }
-        }
-    }
+    let consumers = consumers(conf, target, &mut figure)?;
     managed.parts.push(figure);
     Ok(Slot { count, task_heap: task_heap / count, managed: each, page_size, pages: each.0 / page_size.0, consumers })
+}
+
+/// Divides a slot among the kinds of consumer, and hangs each below it.
+fn consumers(conf: &mut Conf, target: &Target, slot: &mut Figure) -> Result<BTreeMap<Consumer, Share>> {
+    let mut shares = BTreeMap::new();
+    let (setting, mut weights) = match weights(conf, target) {
+        Ok(read) => read,
+        Err(error) => return fault_in_weights(conf, target, error).map(|()| shares),
+    };
+    let named = !target.consumers.is_empty();
+    weights.retain(|(consumer, _)| !named || target.consumers.contains(consumer));
+    let all: u64 = weights.iter().map(|(_, weight)| weight).sum();
+    for (consumer, weight) in weights {
+        let (key, name) = consumer.names();
+        if weight == 0 {
+            let error = Error::input(format!("{} gives {key} no weight", setting.label()));
+            fault_in_weights(conf, target, error.help(format!("add it, as in {}", keys::WEIGHTS.default)))?;
+            continue;
+        }
+        let share = share(slot.bytes, weight, all);
+        let formula = format!("slot × weight {weight} / {all}{}", if named { "" } else { ", if all are used" });
+        slot.parts.push(Figure { formula, ..setting.figure(name, share.bytes) });
+        shares.insert(consumer, share);
+    }
+    Ok(shares)
+}
+
+/// Flink reads the weights only when a job asks for memory, so a fault is fatal only to a named consumer.
+fn fault_in_weights(conf: &mut Conf, target: &Target, error: Error) -> Result<()> {
+    if !target.consumers.is_empty() {
+        return Err(error);
+    }
+    conf.warn(format!("a job that asks for managed memory can fail: {error}"));
+    Ok(())
 }
 
 fn share(slot: Bytes, weight: u64, all: u64) -> Share {

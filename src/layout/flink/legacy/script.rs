@@ -11,6 +11,7 @@ use crate::{
             keys, numbers,
         },
     },
+    units::java,
 };
 
 const HEAP: &str = "JVM heap";
@@ -107,7 +108,7 @@ fn parse_bytes(conf: &mut Conf, setting: &Setting) -> Result<Bytes> {
     if digits > 1 && word.starts_with('0') {
         return Err(setting.refused("has a leading zero that the start script refuses").help(advice));
     }
-    if word == numbers::trim(&setting.value) {
+    if word == java::trim(&setting.value) {
         return conf.size_of(setting);
     }
     conf.warn(format!("the start script reads only `{word}` of {label}: {advice}"));
