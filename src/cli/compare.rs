@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    conf::ConfArgs,
     console::{self, Console},
-    input::InputArgs,
+    input::{self, InputArgs},
 };
 use crate::{
     Error, Result, eventlog, report,
@@ -37,23 +36,22 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, console: Console) -> Result<()> {
-    let first = args.a.input.clone().unwrap_or_default();
-    if args.b.is_none() && args.with.is_empty() && args.with_variant.is_none() {
+    let first = args.a.path();
+    let is_changed = !args.with.is_empty() || args.with_variant.is_some();
+    if args.b.is_none() && !is_changed {
         let help = "name a second log, scenario or file of settings, or add --with KEY=VALUE".to_owned();
         return Err(Error::input("there is nothing to compare it with").help(help));
     }
     let real = |log: &Path| {
-        let observed = eventlog::read(log)?;
-        observed.warnings().iter().for_each(|warning| console.warn(warning));
-        Ok::<_, Error>(Side::observed(&log.display().to_string(), &observed))
+        input::read_log(log, console).map(|observed| Side::observed(&log.display().to_string(), &observed))
     };
     let simulated = |label: &str, input: &InputArgs| {
         let (scenario, what_if) = input.load(console)?;
         Side::simulated(label, &scenario, &what_if)
     };
     let comparison = match &args.b {
-        Some(second) if changes_nothing(args) && [&first, second].iter().all(eventlog::looks_like_log) => {
-            study::compare(real(&first)?, real(second)?)
+        Some(second) if args.a.is_plain() && !is_changed && [first, second].iter().all(eventlog::looks_like_log) => {
+            study::compare(real(first)?, real(second)?)
         }
         _ => {
             let (label, second) = second_side(args);
@@ -66,22 +64,16 @@ pub fn run(args: &Args, console: Console) -> Result<()> {
     console.answer(&comparison, || report::compare::text(&comparison))
 }
 
-fn changes_nothing(args: &Args) -> bool {
-    let InputArgs { conf: ConfArgs { conf, properties_file, spark_version }, scale, set, variant, .. } = &args.a;
-    let lists = [conf, scale, set, &args.with];
-    let single = [spark_version, variant, &args.with_variant];
-    properties_file.is_empty() && lists.iter().all(|list| list.is_empty()) && single.iter().all(|it| it.is_none())
+fn is_job(path: &Path) -> bool {
+    eventlog::looks_like_log(path) || path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
 }
 
+/// Its label and its input.
 fn second_side(args: &Args) -> (String, InputArgs) {
     let mut second = args.a.clone();
     let mut changes = Vec::new();
     match &args.b {
-        Some(job)
-            if eventlog::looks_like_log(job) || job.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")) =>
-        {
-            second.input = Some(job.clone());
-        }
+        Some(job) if is_job(job) => second.input = Some(job.clone()),
         Some(settings) => {
             second.conf.properties_file.push(settings.clone());
             changes.push(settings.display().to_string());
@@ -94,5 +86,5 @@ fn second_side(args: &Args) -> (String, InputArgs) {
     // Values may be secrets; the table of settings shows those that are modelled.
     changes.extend((!args.with.is_empty()).then(|| "other settings".to_owned()));
     let with = if changes.is_empty() { String::new() } else { format!(" with {}", changes.join(" and ")) };
-    (format!("{}{with}", second.input.clone().unwrap_or_default().display()), second)
+    (format!("{}{with}", second.path().display()), second)
 }

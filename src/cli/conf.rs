@@ -27,6 +27,10 @@ pub struct ConfArgs {
 }
 
 impl ConfArgs {
+    pub fn is_empty(&self) -> bool {
+        self.conf.is_empty() && self.properties_file.is_empty() && self.spark_version.is_none()
+    }
+
     /// The files' settings under the flags'. Merge them over the input's own, and then call `Conf::check`.
     pub fn load(&self) -> Result<Conf> {
         self.load_over(None)

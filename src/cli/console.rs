@@ -34,6 +34,10 @@ impl Console {
         // Nothing more can be said if standard error is closed.
         let _ = writeln!(io::stderr(), "warning: {}", escape::terminal(message));
     }
+
+    pub fn warn_all(self, warnings: &[String]) {
+        warnings.iter().for_each(|warning| self.warn(warning));
+    }
 }
 
 /// Prints lines on standard output.

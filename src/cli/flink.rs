@@ -3,11 +3,10 @@
 use std::{env, path::Path};
 
 use clap::Args;
-use serde_json::{Value, json};
 
 use crate::{
     Bytes, Result,
-    layout::flink::{self, Changes, Conf, Consumer, Deploy, Layout, Process, Target, Version, Wanted},
+    layout::flink::{self, Conf, Consumer, Deploy, Layout, Process, Target, Version, Wanted},
     sources,
 };
 
@@ -82,20 +81,4 @@ impl FlinkArgs {
             flink::fit(&conf, target, wanted)
         }
     }
-}
-
-/// The layout, with its warnings where Spark's answer has them.
-pub fn json(layout: &Layout) -> Value {
-    let mut result = json!(layout);
-    result["warnings"] = json!(layout.explanation.warnings);
-    result
-}
-
-/// The proposed settings as lines to paste, to stand above the layout that they give.
-pub fn advice(layout: &Layout) -> String {
-    let Some(Changes { set, remove }) = &layout.changes else { return String::new() };
-    let block = |title: &str, lines: String| if lines.is_empty() { lines } else { format!("{title}\n{lines}\n") };
-    let set = block("Set:", set.iter().map(|(key, value)| format!("  {key}: {value}\n")).collect());
-    let advice = set + &block("Remove:", remove.iter().map(|key| format!("  {key}\n")).collect());
-    if advice.is_empty() { "No setting needs to change.\n\n".to_owned() } else { advice }
 }

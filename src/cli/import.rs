@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::console::Console;
+use super::{console::Console, input, output};
 use crate::{Error, Result, eventlog, files, infer};
 
 #[derive(clap::Args)]
@@ -27,11 +27,8 @@ pub fn run(args: &Args, console: Console) -> Result<()> {
     if args.output.is_file() && eventlog::looks_like_log(&args.output) {
         return Err(Error::input(format!("{path} is an event log")).help("name another file to write".to_owned()));
     }
-    if args.output.symlink_metadata().is_ok() && !args.force {
-        return Err(Error::input(format!("{path} exists")).help("pass --force to replace it".to_owned()));
-    }
-    let observed = eventlog::read(&args.log)?;
-    observed.warnings().iter().for_each(|warning| console.warn(warning));
+    output::refuse_existing(&args.output, args.force)?;
+    let observed = input::read_log(&args.log, console)?;
     files::write(&args.output, infer::import(&observed)?)?;
     console.answer(&serde_json::json!({ "path": path }), || format!("Wrote {path}"))
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
-use super::console::Console;
-use crate::{Error, Result, files, scenario::examples::EXAMPLES};
+use super::{console::Console, output};
+use crate::{Result, files, scenario::examples::EXAMPLES};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  simulate init my-job.toml\n  simulate init --example skewed-join")]
@@ -27,11 +27,7 @@ pub fn run(args: &Args, console: Console) -> Result<()> {
     let (name, text) =
         EXAMPLES.iter().find(|(name, _)| name.eq_ignore_ascii_case(&args.example)).unwrap_or(&EXAMPLES[0]);
     let path = args.file.clone().unwrap_or_else(|| format!("{name}.toml").into());
-    if path.exists() && !args.force {
-        return Err(
-            Error::input(format!("{} exists already", path.display())).help("pass --force to replace it".to_owned())
-        );
-    }
+    output::refuse_existing(&path, args.force)?;
     files::write(&path, text)?;
     let shown = path.display().to_string();
     console.answer(&serde_json::json!({ "path": shown }), || {

@@ -8,6 +8,8 @@ use super::{conf::ConfArgs, console::Console};
 use crate::{
     Error, Result,
     engine::WhatIf,
+    eventlog::{self, Observed},
+    infer,
     scenario::{Edit, Scenario},
 };
 
@@ -46,6 +48,21 @@ impl InputArgs {
         self.input.as_deref().unwrap_or(Path::new(""))
     }
 
+    /// The logs in a folder, or `None` if the input is one job. A rolling log is a folder too.
+    pub fn logs(&self) -> Result<Option<Vec<PathBuf>>> {
+        let input = self.path();
+        let logs = if input.is_dir() { eventlog::find_logs(input)? } else { vec![input.to_owned()] };
+        if logs.is_empty() {
+            return Err(Error::input(format!("{} holds no event logs", input.display())));
+        }
+        Ok((logs != [input]).then_some(logs))
+    }
+
+    /// Whether no flag changes the job or its settings.
+    pub fn is_plain(&self) -> bool {
+        self.conf.is_empty() && self.scale.is_empty() && self.set.is_empty() && self.variant.is_none()
+    }
+
     /// The what-if for a fleet of logs.
     pub fn what_if_for_many(&self) -> Result<WhatIf> {
         if !self.set.is_empty() || self.variant.is_some() {
@@ -56,20 +73,28 @@ impl InputArgs {
         Ok(what_if)
     }
 
-    pub fn what_if(&self) -> Result<WhatIf> {
+    fn what_if(&self) -> Result<WhatIf> {
         let mut what_if =
             WhatIf { conf: self.conf.load()?, seed: self.seed, replicas: self.replicas, ..WhatIf::default() };
         self.scale.iter().try_for_each(|factor| what_if.scale.apply(factor))?;
         Ok(what_if)
     }
 
+    /// The job and what is asked of it, once the user has been warned of any settings without effect.
     pub fn load(&self, console: Console) -> Result<(Scenario, WhatIf)> {
         let what_if = self.what_if()?;
         let edits = self.variant.iter().cloned().map(Edit::Variant).chain(self.set.iter().cloned().map(Edit::Set));
-        let scenario = crate::infer::load(self.path())?.edited(edits)?;
+        let scenario = infer::load(self.path())?.edited(edits)?;
         let mut conf = scenario.conf.clone();
         conf.merge(&what_if.conf);
-        conf.check()?.iter().for_each(|warning| console.warn(warning));
+        console.warn_all(&conf.check()?);
         Ok((scenario, what_if))
     }
+}
+
+/// Reads a log, and warns of what it lacks.
+pub fn read_log(path: &Path, console: Console) -> Result<Observed> {
+    let observed = eventlog::read(path)?;
+    console.warn_all(&observed.warnings());
+    Ok(observed)
 }

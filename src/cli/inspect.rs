@@ -17,6 +17,6 @@ pub struct Args {
 
 pub fn run(args: &Args, console: Console) -> Result<()> {
     let inspection = Inspection::new(&eventlog::read(&args.log)?);
-    inspection.warnings.iter().for_each(|warning| console.warn(warning));
+    console.warn_all(&inspection.warnings);
     console.answer(&inspection, || report::inspect::text(&inspection))
 }

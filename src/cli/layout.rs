@@ -2,27 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
-use super::{
-    conf::ConfArgs,
-    console::Console,
-    flink::{self, FlinkArgs},
-};
+use super::{conf::ConfArgs, console::Console, flink::FlinkArgs};
 use crate::{
     Bytes, Error, Result, files,
     layout::{
-        self, Explanation, Layout,
+        self, Explanation,
         fit::{self, Fit, Node},
         flink::Wanted,
     },
     report,
-    settings::{Conf, Process, Settings},
+    settings::{Conf, Process},
 };
 
-#[derive(Args)]
-pub struct LayoutArgs {
+#[derive(clap::Args)]
+pub struct Args {
     /// spark-defaults.conf, a spark-submit script, spark-env.sh, EMR, Databricks or Dataproc JSON, a
     /// SparkApplication, a scenario or an event log; `-` reads pasted text
     file: Option<PathBuf>,
@@ -67,24 +62,27 @@ fn size_with_unit(text: &str) -> Result<Bytes, String> {
     }
 }
 
-pub fn run(args: &LayoutArgs, console: Console) -> Result<()> {
+pub fn run(args: &Args, console: Console) -> Result<()> {
     if let Some(target) = args.flink.target() {
         let wanted =
             Wanted { node_memory: args.node_memory, node_cores: args.node_cores, slot_managed: args.task_memory };
         let layout = args.flink.layout(&target, args.file.as_deref(), &args.conf.conf, wanted)?;
-        return present(args, console, &layout.explanation, flink::json(&layout), &flink::advice(&layout));
+        let (result, advice) = (report::layout::flink_json(&layout), report::layout::flink_changes(&layout));
+        return present(args, console, &layout.explanation, result, &advice);
     }
     let mut conf = args.conf.load_over(args.file.as_deref())?;
     let fits = fits(args, &conf)?;
-    fits.iter().take(1).for_each(|advised| conf.merge(&advised.conf));
+    if let Some(advised) = fits.first() {
+        conf.merge(&advised.conf);
+    }
     let process = if args.driver { Process::Driver } else { Process::Executor };
     let explanation = layout::explain_process(&conf, process)?;
-    let result = json(&conf, process, &explanation, &fits)?;
+    let result = report::layout::json(&conf, process, &explanation, &fits)?;
     let advice = report::layout::fits(&fits);
     present(args, console, &explanation, result, &advice)
 }
 
-fn fits(args: &LayoutArgs, conf: &Conf) -> Result<Vec<Fit>> {
+fn fits(args: &Args, conf: &Conf) -> Result<Vec<Fit>> {
     match (args.node_memory.zip(args.node_cores), args.task_memory) {
         (Some((memory, cores)), share) => fit::for_node(conf, Node { memory, cores }, share),
         (None, Some(share)) => Ok(vec![fit::for_share(conf, share)?]),
@@ -92,36 +90,16 @@ fn fits(args: &LayoutArgs, conf: &Conf) -> Result<Vec<Fit>> {
     }
 }
 
-fn json(conf: &Conf, process: Process, explanation: &Explanation, fits: &[Fit]) -> Result<Value> {
-    let settings = Settings::of(conf, process)?;
-    let layout = Layout::new(&settings)?;
-    let mut result = json!({ "bytes": layout, "spark_version": settings.version, "master": settings.master, "collector": settings.collector });
-    result["bytes"]["ui_storage_memory"] = json!(layout::displayed_storage_memory(conf, &settings, &layout)?);
-    if settings.runs_tasks() {
-        result["slots"] = json!(layout.slots);
-        result["bytes"]["task_share"] = json!(layout.task_share());
-        result["bytes"]["task_share_with_full_cache"] = json!(layout.task_share_with_full_cache());
-    }
-    if let Some(advised) = fits.first() {
-        result["conf"] =
-            advised.conf.shown().map(|(key, value)| (key.to_owned(), value.into())).collect::<Map<_, _>>().into();
-        result["fits"] = json!(fits);
-    }
-    result["warnings"] = json!(explanation.warnings);
-    result["explanation"] = json!(explanation);
-    Ok(result)
-}
-
 /// Draws the charts that were asked for, and gives the answer with `advice` above its text.
-fn present(args: &LayoutArgs, console: Console, explanation: &Explanation, result: Value, advice: &str) -> Result<()> {
+fn present(args: &Args, console: Console, explanation: &Explanation, result: Value, advice: &str) -> Result<()> {
     let charts = charts(args, explanation)?;
     files::write_all(&charts)?;
-    explanation.warnings.iter().for_each(|warning| console.warn(warning));
+    console.warn_all(&explanation.warnings);
     let written: String = charts.iter().map(|(path, _)| format!("Wrote {}\n", path.display())).collect();
     console.answer(&result, || format!("{advice}{}{written}", report::layout::text(explanation)))
 }
 
-fn charts(args: &LayoutArgs, explanation: &Explanation) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+fn charts(args: &Args, explanation: &Explanation) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     let mut files = Vec::new();
     if let Some(folder) = &args.out {
         files.extend(report::chart::layout(explanation)?.files(folder)?);

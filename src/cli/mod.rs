@@ -14,9 +14,11 @@ mod inspect;
 mod interrupt;
 mod invocation;
 mod layout;
+mod output;
 mod report;
 mod run;
 mod schema;
+mod search;
 mod sweep;
 mod tune;
 mod work;
@@ -91,7 +93,7 @@ Examples:
   simulate layout spark-defaults.conf
   simulate layout --node-memory 64g --node-cores 16
   simulate layout conf/ --flink 1.20 --process taskmanager")]
-    Layout(layout::LayoutArgs),
+    Layout(layout::Args),
     /// Write a commented scenario to start from, or one of the bundled examples
     Init(init::Args),
     /// Print the JSON Schema of scenario files, for completion in editors

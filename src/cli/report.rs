@@ -11,8 +11,8 @@ use super::{
     console::Console,
     gate::GateArgs,
     input::InputArgs,
-    invocation,
-    tune::{self, SearchArgs},
+    invocation, output,
+    search::SearchArgs,
     work::{ThreadArgs, with_progress},
 };
 use crate::{
@@ -67,7 +67,7 @@ impl Format {
 pub fn run(args: &Args, console: Console) -> Result<ExitCode> {
     let options = args.search.options()?;
     args.check_out()?;
-    args.threads.run(|| match tune::logs_in(args.input.path())? {
+    args.threads.run(|| match args.input.logs()? {
         Some(logs) => of_fleet(args, &logs, &options, console).map(|()| ExitCode::SUCCESS),
         None => of_job(args, &options, console),
     })
@@ -75,12 +75,12 @@ pub fn run(args: &Args, console: Console) -> Result<ExitCode> {
 
 fn of_job(args: &Args, options: &TuneOptions, console: Console) -> Result<ExitCode> {
     let (scenario, what_if) = args.input.load(console)?;
+    let destination = args.destination(&scenario.name)?;
     let review = with_progress(None, "trials", |progress| study::review(&scenario, &what_if, options, progress))?;
-    let document = Document::of_job(&review, &invocation::shown())?;
+    destination.write(&Document::of_job(&review, &invocation::shown())?)?;
     let changes: String = dialect::flags(&review.advice.conf).iter().map(|flag| format!("\n  {flag}")).collect();
     let headline = format!("{}\n{}{changes}", summary::headline(&review.forecast), review.advice.summary);
-    let path = args.write(&document, &scenario.name)?;
-    args.gate.conclude(announce(&path, &headline, console), &review.forecast.estimate, console)
+    args.gate.conclude(announce(&destination.path, &headline, console), &review.forecast.estimate, console)
 }
 
 fn of_fleet(args: &Args, logs: &[PathBuf], options: &TuneOptions, console: Console) -> Result<()> {
@@ -88,6 +88,7 @@ fn of_fleet(args: &Args, logs: &[PathBuf], options: &TuneOptions, console: Conso
         return Err(Error::input("--fail-on judges one job, and cannot be used on many logs"));
     }
     let what_if = args.input.what_if_for_many()?;
+    let destination = args.destination("fleet")?;
     let fleet = with_progress(Some(logs.len()), "logs", |progress| study::fleet(logs, &what_if, options, progress))?;
     if let (None, Some(cause)) = (fleet.jobs.first(), fleet.runs.iter().find_map(|run| run.error.as_ref())) {
         return Err(Error::input(format!(
@@ -95,8 +96,8 @@ fn of_fleet(args: &Args, logs: &[PathBuf], options: &TuneOptions, console: Conso
             args.input.path().display()
         )));
     }
-    let path = args.write(&Document::of_fleet(&fleet, &invocation::shown())?, "fleet")?;
-    announce(&path, &fleet::headline(&fleet), console)
+    destination.write(&Document::of_fleet(&fleet, &invocation::shown())?)?;
+    announce(&destination.path, &fleet::headline(&fleet), console)
 }
 
 fn announce(path: &Path, headline: &str, console: Console) -> Result<()> {
@@ -119,14 +120,30 @@ impl Args {
         Err(Error::input(format!("{} {problem}", out.display())).help(help))
     }
 
-    /// Writes the report, and gives its path.
-    fn write(&self, document: &Document, name: &str) -> Result<PathBuf> {
-        let out = self.out.clone().unwrap_or_else(|| Path::new("output").join(files::folder_name(name)));
-        let named = self.out.as_deref().filter(|out| !out.is_dir()).and_then(Format::of_file);
-        let file = |usual| if named.is_some() { out.clone() } else { out.join(usual) };
-        match self.format.or(named).unwrap_or(Format::Html) {
-            Format::Html => files::write(&file("report.html"), document.html()?).map(|()| file("report.html")),
-            Format::Markdown => files::write_all(&document.markdown(&file("report.md"))?).map(|()| file("report.md")),
+    /// The file to write for the job `name`.
+    fn destination(&self, name: &str) -> Result<Destination> {
+        if let Some(out) = self.out.as_deref().filter(|out| !out.is_dir())
+            && let Some(format) = Format::of_file(out)
+        {
+            files::check_writable(out.parent().unwrap_or(out))?;
+            return Ok(Destination { path: out.to_owned(), format });
+        }
+        let format = self.format.unwrap_or(Format::Html);
+        let file = if format == Format::Html { "report.html" } else { "report.md" };
+        Ok(Destination { path: output::folder(self.out.as_deref(), name)?.join(file), format })
+    }
+}
+
+struct Destination {
+    path: PathBuf,
+    format: Format,
+}
+
+impl Destination {
+    fn write(&self, document: &Document) -> Result<()> {
+        match self.format {
+            Format::Html => files::write(&self.path, document.html()?),
+            Format::Markdown => files::write_all(&document.markdown(&self.path)?),
         }
     }
 }

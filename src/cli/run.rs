@@ -1,15 +1,12 @@
 //! `simulate INPUT`: the summary, the CSV files and the charts of one what-if.
 
-use std::{
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::{path::PathBuf, process::ExitCode};
 
 use clap::Args;
 
-use super::{console::Console, gate::GateArgs, input::InputArgs};
+use super::{console::Console, gate::GateArgs, input::InputArgs, output};
 use crate::{
-    Result, Time, files,
+    Result, Time,
     report::{run_files, summary},
     study::{Detail, Forecast},
 };
@@ -30,13 +27,13 @@ pub struct RunArgs {
 
 pub fn run(input: &InputArgs, args: &RunArgs, console: Console) -> Result<ExitCode> {
     let (scenario, what_if) = input.load(console)?;
-    let usual = || (!console.json).then(|| Path::new("output").join(files::folder_name(&scenario.name)));
-    let folder = args.out.clone().or_else(usual);
+    let writes = args.out.is_some() || !console.json;
+    let folder = writes.then(|| output::folder(args.out.as_deref(), &scenario.name)).transpose()?;
     let detail = if folder.is_some() { Detail::Recorded(args.step) } else { Detail::Totals };
     let forecast = Forecast::new(scenario, what_if, detail)?;
     let mut wrote = String::new();
     if let Some(folder) = folder {
-        files::write_all(&run_files::all(&forecast, &folder)?)?;
+        run_files::write(&forecast, &folder)?;
         wrote = format!("\nWrote charts and CSV files in {}", folder.display());
     }
     let printed = console.answer(&summary::json(&forecast), || summary::text(&forecast) + &wrote);

@@ -1,14 +1,15 @@
 //! `simulate sweep`: a grid of settings, as a table and charts.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{
     console::Console,
     input::InputArgs,
+    output,
     work::{ThreadArgs, with_progress},
 };
 use crate::{
-    Result, files, report,
+    Result, report,
     study::{self, Axis},
 };
 
@@ -41,17 +42,13 @@ pub fn run(args: &Args, console: Console) -> Result<()> {
         let (scenario, what_if) = args.input.load(console)?;
         let axes = if axes.is_empty() { Axis::defaults(&scenario, &what_if)? } else { axes };
         let points = Some(Axis::grid_size(&axes)?);
+        let folder = (!args.no_files).then(|| output::folder(args.out.as_deref(), &scenario.name)).transpose()?;
         let sweep = with_progress(points, "points", |progress| study::sweep(&scenario, &what_if, &axes, progress))?;
-        if args.no_files {
-            return console.answer(&sweep, || report::sweep::text(&sweep));
+        let mut wrote = String::new();
+        if let Some(folder) = folder {
+            report::sweep::write(&sweep, &folder)?;
+            wrote = format!("\nWrote sweep.csv and charts to {}", folder.display());
         }
-        let folder = args.out.clone().unwrap_or_else(|| Path::new("output").join(files::folder_name(&scenario.name)));
-        let written = report::sweep::files(&sweep, &folder)?;
-        files::write_all(&written)?;
-        // Most of them are not there.
-        report::sweep::outdated(&written, &folder).iter().for_each(|path| _ = std::fs::remove_file(path));
-        console.answer(&sweep, || {
-            format!("{}\nWrote sweep.csv and charts to {}", report::sweep::text(&sweep), folder.display())
-        })
+        console.answer(&sweep, || report::sweep::text(&sweep) + &wrote)
     })
 }

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use super::{
     console::{self, Console},
     input::InputArgs,
+    output,
+    search::SearchArgs,
     work::{ThreadArgs, with_progress},
 };
 use crate::{
-    Bytes, Error, Result, Time, eventlog, files,
+    Error, Result, files,
     report::{self, dialect::Dialect, fleet::Rows},
-    scenario::format::Share,
-    study::{self, Goal, TuneOptions},
+    study::{self, TuneOptions},
 };
 
 #[derive(clap::Args)]
@@ -39,64 +40,6 @@ pub struct Args {
     threads: ThreadArgs,
 }
 
-/// What to seek and within which limits, for every command that advises.
-#[derive(clap::Args)]
-pub struct SearchArgs {
-    /// What to seek
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    goal: Goal,
-
-    /// Try only these values, written as for sweep; repeat for more settings
-    #[arg(long, value_name = "KEY=VALUES")]
-    vary: Vec<String>,
-
-    /// Settings to leave alone; repeat, or separate with commas
-    #[arg(long, value_name = "KEY", value_delimiter = ',')]
-    keep: Vec<String>,
-
-    /// The most memory for one executor's container [default: 64g, or today's if that is more]
-    #[arg(long, value_name = "SIZE")]
-    max_container: Option<Bytes>,
-
-    /// The longest that the job may take, such as 45min; allows more executors [default: a saving may add 25%]
-    #[arg(long, value_name = "TIME")]
-    deadline: Option<Time>,
-
-    /// How much more data the advice must hold on
-    #[arg(long, value_name = "SHARE", default_value = "20%")]
-    margin: Share,
-
-    /// Choose a type and count of node from a CSV file with the columns name, cores, memory and price
-    #[arg(long, value_name = "FILE")]
-    nodes: Option<PathBuf>,
-
-    /// Allow less unmanaged heap and overhead than Spark's default or the log shows to be enough
-    #[arg(long)]
-    allow_risks: bool,
-
-    /// Advise even if the replay does not match the log, or the job failed for another cause than memory
-    #[arg(long)]
-    force: bool,
-}
-
-impl SearchArgs {
-    pub fn options(&self) -> Result<TuneOptions> {
-        let options = TuneOptions {
-            goal: self.goal,
-            axes: self.vary.iter().map(|axis| axis.parse()).collect::<Result<_>>()?,
-            keep: self.keep.iter().map(|key| key.trim().to_owned()).collect(),
-            max_container: self.max_container,
-            deadline: self.deadline,
-            margin: self.margin.0,
-            nodes: self.nodes.as_deref().map(study::read_nodes).transpose()?.unwrap_or_default(),
-            allow_risks: self.allow_risks,
-            force: self.force,
-        };
-        options.check()?;
-        Ok(options)
-    }
-}
-
 pub fn run(args: &Args, console: Console) -> Result<()> {
     let options = args.search.options()?;
     args.threads.run(|| match logs(args)? {
@@ -120,26 +63,20 @@ fn logs(args: &Args) -> Result<Option<Vec<PathBuf>>> {
         return if none { Err(Error::input("standard input lists no logs")) } else { Ok(Some(listed)) };
     }
     let as_fleet = args.rows.is_some() || args.out.is_some();
-    Ok(logs_in(&input)?.or(as_fleet.then(|| vec![input])))
-}
-
-/// The logs in a folder, or `None` if `input` is one job.
-pub fn logs_in(input: &Path) -> Result<Option<Vec<PathBuf>>> {
-    let logs = if input.is_dir() { eventlog::find_logs(input)? } else { vec![input.to_owned()] };
-    if logs.is_empty() {
-        return Err(Error::input(format!("{} holds no event logs", input.display())));
-    }
-    Ok((logs != [input]).then_some(logs))
+    Ok(args.input.logs()?.or(as_fleet.then(|| vec![input])))
 }
 
 fn fleet(args: &Args, logs: &[PathBuf], options: &TuneOptions, console: Console) -> Result<()> {
     let what_if = args.input.what_if_for_many()?;
     if let Some(rows) = args.rows {
-        Some(rows.header()?).filter(|header| !header.is_empty()).map_or(Ok(()), |header| console::print(&header))?;
+        let header = rows.header()?;
+        if !header.is_empty() {
+            console::print(&header)?;
+        }
         return study::tune_each(logs, &what_if, options, |run| console::print(&rows.row(&run)?));
     }
+    let folder = output::folder(args.out.as_deref(), "fleet")?;
     let fleet = with_progress(Some(logs.len()), "logs", |progress| study::fleet(logs, &what_if, options, progress))?;
-    let folder = args.out.clone().unwrap_or_else(|| Path::new("output").join("fleet"));
     files::write_all(&report::fleet::files(&fleet, &folder)?)?;
     console.answer(&fleet, || {
         format!("{}\n\nWrote every run, job and month to {}", report::fleet::text(&fleet), folder.display())

@@ -7,9 +7,26 @@ use super::{
     table::Table,
 };
 use crate::{
-    outcome::Verdict,
+    Bytes, Time,
+    outcome::{Totals, Verdict},
     study::{Advice, Finding, Flaw, Headroom, Run, Salt},
 };
+
+/// A figure to set side by side: its title, its value, and how a value is shown.
+type Row = (&'static str, fn(&Totals) -> Option<f64>, fn(f64) -> String);
+
+const SIZE: fn(f64) -> String = |bytes| Bytes(bytes as u64).to_string();
+const ROWS: [Row; 9] = [
+    ("failed tasks", |run| Some(run.failed_tasks as f64), number),
+    ("spill (memory)", |run| Some(run.memory_bytes_spilled.0 as f64), SIZE),
+    ("spill (disk)", |run| Some(run.disk_bytes_spilled.0 as f64), SIZE),
+    ("cached in memory", |run| Some(run.cached_memory_bytes.0 as f64), SIZE),
+    ("evicted blocks", |run| Some(run.evicted_blocks as f64), number),
+    ("time", |run| Some(run.duration.as_secs()), |seconds| Time::from_secs(seconds).to_string()),
+    ("GiB-hours", |run| Some(run.cost.gib_hours), number),
+    ("core-hours", |run| Some(run.cost.core_hours), number),
+    ("price", |run| run.cost.money, number),
+];
 
 /// The whole answer for a terminal, with the settings written in `dialect`.
 pub fn text(advice: &Advice, dialect: Dialect) -> String {
@@ -48,30 +65,6 @@ pub fn changes(advice: &Advice) -> Table {
 
 /// Two runs side by side under these titles.
 pub fn before_and_after(before: &Run, after: &Run, [first, second]: [&str; 2]) -> Table {
-    type Row = (&'static str, fn(&Run) -> f64, fn(&Run) -> String);
-    let rows: [Row; 9] = [
-        ("failed tasks", |run| run.totals.failed_tasks as f64, |run| number(run.totals.failed_tasks as f64)),
-        (
-            "spill (memory)",
-            |run| run.totals.memory_bytes_spilled.0 as f64,
-            |run| run.totals.memory_bytes_spilled.to_string(),
-        ),
-        ("spill (disk)", |run| run.totals.disk_bytes_spilled.0 as f64, |run| run.totals.disk_bytes_spilled.to_string()),
-        (
-            "cached in memory",
-            |run| run.totals.cached_memory_bytes.0 as f64,
-            |run| run.totals.cached_memory_bytes.to_string(),
-        ),
-        ("evicted blocks", |run| run.totals.evicted_blocks as f64, |run| number(run.totals.evicted_blocks as f64)),
-        ("time", |run| run.totals.duration.as_secs(), |run| run.totals.duration.to_string()),
-        ("GiB-hours", |run| run.totals.cost.gib_hours, |run| number(run.totals.cost.gib_hours)),
-        ("core-hours", |run| run.totals.cost.core_hours, |run| number(run.totals.cost.core_hours)),
-        (
-            "price",
-            |run| run.totals.cost.money.unwrap_or(0.0),
-            |run| run.totals.cost.money.map_or("-".to_owned(), number),
-        ),
-    ];
     let executors =
         |run: &Run| format!("{} x {}-core, {}", run.totals.peak_executors, run.executor_cores, run.container_bytes);
     let mut table = Table::new(["", first, second, ""]);
@@ -79,9 +72,14 @@ pub fn before_and_after(before: &Run, after: &Run, [first, second]: [&str; 2]) -
     table.row(["containers", &executors(before), &executors(after), ""]);
     // A run that is cut short is no measure of one that ends.
     let comparable = [before, after].iter().all(|run| run.totals.outcome == Verdict::Succeeded);
-    for (title, value, shown) in rows.into_iter().filter(|(_, value, _)| value(before) + value(after) > 0.0) {
-        let change = if comparable { change(value(before), value(after)) } else { String::new() };
-        table.row([title, &shown(before), &shown(after), &change]);
+    for (title, read, shown) in ROWS {
+        let values = [before, after].map(|run| read(&run.totals));
+        let [today, advised] = values.map(Option::unwrap_or_default);
+        if today + advised > 0.0 {
+            let [first, second] = values.map(|value| value.map_or("-".to_owned(), shown));
+            let change = if comparable { change(today, advised) } else { String::new() };
+            table.row([title, &first, &second, &change]);
+        }
     }
     table
 }

@@ -2,7 +2,8 @@
 
 use super::{
     escape,
-    figures::{self, Column, change, number, or_blank},
+    figures::{self, change, number, or_blank},
+    sheet::{self, Column},
     table::Table,
 };
 use crate::{
@@ -127,5 +128,5 @@ pub fn csv(comparison: &Comparison) -> Result<String> {
         let cells = COLUMNS.iter().flat_map(|(_, cell)| [pair.a, pair.b].map(|side| or_blank(side.as_ref().map(cell))));
         [pair.name.clone()].into_iter().chain(cells).collect()
     });
-    figures::csv([["stage".to_owned()].into_iter().chain(titles).collect()].into_iter().chain(rows))
+    sheet::of_rows([["stage".to_owned()].into_iter().chain(titles).collect()].into_iter().chain(rows))
 }

@@ -13,17 +13,12 @@ pub fn terminal(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return text.into();
     }
-    text.chars()
-        .map(|c| {
-            if c == '\t' {
-                ' '
-            } else if is_unsafe(c) {
-                '\u{fffd}'
-            } else {
-                c
-            }
-        })
-        .collect()
+    let shown = |c| match c {
+        '\t' => ' ',
+        _ if is_unsafe(c) => char::REPLACEMENT_CHARACTER,
+        _ => c,
+    };
+    text.chars().map(shown).collect()
 }
 
 /// JSON with the same meaning, that is also safe in a terminal.
@@ -53,12 +48,14 @@ pub fn markup(text: &str) -> String {
 /// One line of text in Markdown, where it makes no markup, link, mention or table cell.
 pub fn markdown(text: &str) -> String {
     let line = label(text, usize::MAX);
+    let after_number = line.bytes().take_while(u8::is_ascii_digit).count();
     let mut escaped = String::new();
     for (at, c) in line.char_indices() {
-        let (before, after) = (&line[..at], &line[at + c.len_utf8()..]);
-        let opens_block = (after.is_empty() || after.starts_with([' ', c]))
-            && (at == 0 && "-+=".contains(c) || ".)".contains(c) && before.bytes().all(|b| b.is_ascii_digit()));
-        let opens_link = c == ':' && !after.starts_with(' ') || c == '.' && before.to_lowercase().ends_with("www");
+        let (before, after) = (&line.as_bytes()[..at], &line[at + c.len_utf8()..]);
+        let is_marker = at == 0 && "-+=".contains(c) || at == after_number && ".)".contains(c);
+        let opens_block = is_marker && (after.is_empty() || after.starts_with([' ', c]));
+        let follows_www = before.last_chunk::<3>().is_some_and(|last| last.eq_ignore_ascii_case(b"www"));
+        let opens_link = c == ':' && !after.starts_with(' ') || c == '.' && follows_www;
         match c {
             '<' => escaped.push_str("&lt;"),
             '&' => escaped.push_str("&amp;"),

@@ -2,11 +2,10 @@
 
 use serde::Serialize;
 
-use super::{escape, words};
+use super::words;
 use crate::{
-    Error, Result,
     outcome::Verdict,
-    study::{CostUnit, Run},
+    study::{CostUnit, Flaw, Run, Sweep},
 };
 
 /// A figure that may be negative.
@@ -32,6 +31,24 @@ pub(crate) fn cost_title(unit: CostUnit) -> &'static str {
     }
 }
 
+/// The title of the cost of a sweep's points.
+pub(crate) fn sweep_cost_title(sweep: &Sweep) -> &'static str {
+    cost_title(sweep.points.iter().find_map(|point| point.run.as_ref()).map_or(CostUnit::GibHours, Run::cost_unit))
+}
+
+/// The run, if the job ends. The figures of one that is cut short would look like a bargain.
+pub(crate) fn ended(run: Option<&Run>) -> Option<&Run> {
+    run.filter(|run| run.totals.outcome == Verdict::Succeeded)
+}
+
+/// What is wrong with a point of a sweep, or else how its run ends.
+pub(crate) fn result(run: Option<&Run>, flaw: Option<Flaw>) -> String {
+    match (run, flaw) {
+        (Some(run), None | Some(Flaw::Fails)) => ending(run),
+        (_, flaw) => flaw.unwrap_or(Flaw::Refused).phrase().to_owned(),
+    }
+}
+
 /// How a run ends, in a few words.
 pub(crate) fn ending(run: &Run) -> String {
     let range = &run.range;
@@ -50,21 +67,6 @@ pub(crate) fn word(variant: &impl Serialize) -> String {
     serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
 }
 
-/// Rows as CSV. A cell that is not a number is made safe for a spreadsheet.
-pub(crate) fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<String> {
-    let failed = |cause: &dyn std::fmt::Display| Error::Internal(format!("cannot make a CSV row: {cause}"));
-    let safe =
-        |cell: String| if cell.parse::<f64>().is_ok_and(f64::is_finite) { cell } else { escape::csv_cell(&cell) };
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for row in rows {
-        writer.write_record(row.into_iter().map(safe)).map_err(|cause| failed(&cause))?;
-    }
-    String::from_utf8(writer.into_inner().map_err(|cause| failed(&cause))?).map_err(|cause| failed(&cause))
-}
-
-/// A CSV column: its title, and its cell for a row.
-pub(crate) type Column<T> = (&'static str, fn(&T) -> String);
-
 /// The text of a value, or an empty cell.
 pub(crate) fn or_blank(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
@@ -75,8 +77,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn numbers_keep_three_digits_and_formulas_stay_text() {
+    fn numbers_keep_three_digits() {
         assert_eq!([0.001234, 9.996, 120.0, -1_234_567.0].map(number), ["0.00123", "10", "120", "-1,234,567"]);
-        assert_eq!(csv([vec!["-1".to_owned(), "-1+cmd".to_owned()]]).unwrap(), "-1,'-1+cmd\n");
     }
 }

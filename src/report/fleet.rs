@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use super::{
     dialect::flags,
     escape,
-    figures::{self, Column, number, or_blank, word},
+    figures::{number, or_blank, word},
+    sheet::{self, Column},
     table::Table,
 };
 use crate::{
     Error, Result,
-    study::{Finding, Fleet, FleetJob, FleetRun, Month, Tuned},
+    study::{Finding, Fleet, FleetJob, FleetRun, Month, Tuned, Values},
 };
 
 /// A terminal shows this many jobs, and this many logs that could not be read.
@@ -81,7 +82,7 @@ impl Rows {
     /// What comes before the first row, with its line break.
     pub fn header(self) -> Result<String> {
         let titles = ["log"].into_iter().chain(RUN_COLUMNS.iter().map(|(title, _)| *title)).chain(["error"]);
-        figures::csv((self == Self::Csv).then(|| titles.map(str::to_owned).collect()))
+        sheet::of_rows((self == Self::Csv).then(|| titles.map(str::to_owned).collect()))
     }
 
     /// One log's row, with its line break.
@@ -91,17 +92,12 @@ impl Rows {
             return Ok(format!("{}\n", escape::json(&json)));
         }
         let cells = RUN_COLUMNS.iter().map(|(_, cell)| or_blank(run.tuned.as_ref().map(cell)));
-        figures::csv([[run.log.clone()].into_iter().chain(cells).chain([or_blank(run.error.as_ref())]).collect()])
+        sheet::of_rows([[run.log.clone()].into_iter().chain(cells).chain([or_blank(run.error.as_ref())]).collect()])
     }
 }
 
-fn pairs(conf: &crate::study::Values) -> String {
+fn pairs(conf: &Values) -> String {
     conf.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(" ")
-}
-
-fn csv<T>(columns: &[Column<T>], rows: &[T]) -> Result<String> {
-    let titles = columns.iter().map(|(title, _)| (*title).to_owned()).collect();
-    figures::csv([titles].into_iter().chain(rows.iter().map(|row| columns.iter().map(|(_, cell)| cell(row)).collect())))
 }
 
 /// `runs.jsonl`, `runs.csv`, `jobs.csv` and `capacity.csv`, ready for [`crate::files::write_all`].
@@ -110,8 +106,8 @@ pub fn files(fleet: &Fleet, folder: &Path) -> Result<Vec<(PathBuf, String)>> {
     let contents: [(_, Result<String>); 4] = [
         ("runs.jsonl", runs(Rows::Jsonl)),
         ("runs.csv", runs(Rows::Csv)),
-        ("jobs.csv", csv(JOB_COLUMNS, &fleet.jobs)),
-        ("capacity.csv", csv(MONTH_COLUMNS, &fleet.capacity)),
+        ("jobs.csv", sheet::of_columns(JOB_COLUMNS, &fleet.jobs)),
+        ("capacity.csv", sheet::of_columns(MONTH_COLUMNS, &fleet.capacity)),
     ];
     contents.into_iter().map(|(name, text)| Ok((folder.join(name), text?))).collect()
 }

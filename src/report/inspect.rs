@@ -20,6 +20,7 @@ pub fn text(run: &Inspection) -> String {
     sections.collect::<Vec<_>>().join("\n\n")
 }
 
+/// Without separators between thousands, unlike `words::counted`.
 fn counted(count: impl TryInto<u64>, thing: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })

@@ -1,9 +1,12 @@
-//! An [`Explanation`] as text.
+//! A layout and its [`Explanation`] as text and JSON.
+
+use serde_json::{Map, Value, json};
 
 use super::table::Table;
 use crate::{
-    Bytes,
-    layout::{Explanation, Figure, fit::Fit},
+    Bytes, Result,
+    layout::{self, Explanation, Figure, Layout, fit::Fit, flink},
+    settings::{Conf, Process, Settings},
 };
 
 /// The title, the tree and the notes. Warnings are the caller's to give, on standard error.
@@ -39,6 +42,48 @@ pub fn fits(fits: &[Fit]) -> String {
         ]);
     }
     format!("{settings}\n{}\n\n", table.to_text())
+}
+
+/// The exact sizes beside their explanation, and any fits that led to them.
+pub fn json(conf: &Conf, process: Process, explanation: &Explanation, fits: &[Fit]) -> Result<Value> {
+    let settings = Settings::of(conf, process)?;
+    let layout = Layout::new(&settings)?;
+    let mut result = json!({
+        "bytes": layout,
+        "spark_version": settings.version,
+        "master": settings.master,
+        "collector": settings.collector,
+    });
+    result["bytes"]["ui_storage_memory"] = json!(layout::displayed_storage_memory(conf, &settings, &layout)?);
+    if settings.runs_tasks() {
+        result["slots"] = json!(layout.slots);
+        result["bytes"]["task_share"] = json!(layout.task_share());
+        result["bytes"]["task_share_with_full_cache"] = json!(layout.task_share_with_full_cache());
+    }
+    if let Some(advised) = fits.first() {
+        result["conf"] =
+            advised.conf.shown().map(|(key, value)| (key.to_owned(), value.into())).collect::<Map<_, _>>().into();
+        result["fits"] = json!(fits);
+    }
+    result["warnings"] = json!(explanation.warnings);
+    result["explanation"] = json!(explanation);
+    Ok(result)
+}
+
+/// Flink's layout, with its warnings where Spark's answer has them.
+pub fn flink_json(layout: &flink::Layout) -> Value {
+    let mut result = json!(layout);
+    result["warnings"] = json!(layout.explanation.warnings);
+    result
+}
+
+/// The proposed settings as lines to paste, to stand above the layout that they give.
+pub fn flink_changes(layout: &flink::Layout) -> String {
+    let Some(flink::Changes { set, remove }) = &layout.changes else { return String::new() };
+    let block = |title: &str, lines: String| if lines.is_empty() { lines } else { format!("{title}\n{lines}\n") };
+    let set = block("Set:", set.iter().map(|(key, value)| format!("  {key}: {value}\n")).collect());
+    let advice = set + &block("Remove:", remove.iter().map(|key| format!("  {key}\n")).collect());
+    if advice.is_empty() { "No setting needs to change.\n\n".to_owned() } else { advice }
 }
 
 fn add_rows(table: &mut Table, figure: &Figure, branch: &str, indent: &str) {

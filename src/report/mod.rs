@@ -1,4 +1,8 @@
 //! Results as text, tables, charts and pages.
+//!
+//! Each kind of result has a module: `summary` and `run_files` for a forecast, and `advice`, `compare`, `fleet`,
+//! `inspect`, `layout` and `sweep`. `chart` draws them, and `document` joins their parts into a report. The rest is
+//! what they share.
 
 pub mod advice;
 pub mod chart;
@@ -11,6 +15,7 @@ pub mod fleet;
 pub mod inspect;
 pub mod layout;
 pub mod run_files;
+mod sheet;
 pub mod summary;
 pub mod sweep;
 pub mod table;

@@ -1,40 +1,49 @@
 //! The CSV files and charts of one forecast. `docs/output.md` describes their columns.
 
-use std::path::{Path, PathBuf};
+use std::{fs::File, path::Path};
 
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{chart, escape, summary::failures};
-use crate::{Error, Result, outcome::TaskEnd, study::Forecast};
+use crate::{Result, files::Batch, outcome::TaskEnd, study::Forecast};
 
-type File = (PathBuf, Vec<u8>);
+/// Writes a CSV file, given the stages' names as cells. Rows go straight to disk: there may be millions.
+type Sheet = fn(&mut File, &Forecast, &[String]) -> csv::Result<()>;
 
-/// Every file for `folder`, ready for [`crate::files::write_all`].
-pub fn all(forecast: &Forecast, folder: &Path) -> Result<Vec<File>> {
-    type Sheet = fn(&Forecast, &[String]) -> csv::Result<Vec<u8>>;
-    let sheets: [(&str, Sheet); 5] =
-        [("stages", stages), ("tasks", tasks), ("spills", spills), ("evictions", evictions), ("timeline", timeline)];
+const SHEETS: [(&str, Sheet); 5] = [
+    ("tasks.csv", tasks),
+    ("spills.csv", spills),
+    ("evictions.csv", evictions),
+    ("stages.csv", stages),
+    ("timeline.csv", timeline),
+];
+
+/// Writes every file in `folder`, or none.
+pub fn write(forecast: &Forecast, folder: &Path) -> Result<()> {
     let names: Vec<_> = forecast.estimate.stages.iter().map(|stage| escape::csv_cell(&stage.name)).collect();
-    let sheets = sheets.par_iter().map(|(name, sheet)| {
-        let bytes = sheet(forecast, &names).map_err(|cause| Error::Internal(cause.to_string()))?;
-        Ok(vec![(folder.join(format!("{name}.csv")), bytes)])
+    let batch = Batch::begin();
+    let sheets = SHEETS.par_iter().map(|(name, sheet)| {
+        let draft = batch.draft_with(&folder.join(name), |file| Ok(sheet(file, forecast, &names)?))?;
+        Ok(vec![draft])
     });
-    let charts = [chart::timeline, chart::spill_by_stage, chart::demand];
-    let charts = charts.par_iter().map(|draw| Ok(draw(forecast)?.files(folder)?.to_vec()));
-    let groups: Vec<Vec<File>> = charts.chain(sheets).collect::<Result<_>>()?;
-    Ok(groups.into_iter().flatten().collect())
+    let charts = chart::OF_A_RUN.par_iter().map(|draw| {
+        let files = draw(forecast)?.files(folder)?;
+        files.iter().map(|(path, contents)| batch.draft(path, contents)).collect()
+    });
+    let drafts: Vec<Vec<_>> = sheets.chain(charts).collect::<Result<_>>()?;
+    batch.put_in_place(drafts.into_iter().flatten().collect())
 }
 
 /// The header is given apart from the rows, so that a file with no rows still has it.
-fn sheet(header: &str, rows: impl Iterator<Item = impl Serialize>) -> csv::Result<Vec<u8>> {
-    let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
+fn sheet(file: &mut File, header: &str, mut rows: impl Iterator<Item = impl Serialize>) -> csv::Result<()> {
+    let mut writer = csv::WriterBuilder::new().has_headers(false).buffer_capacity(1 << 16).from_writer(file);
     writer.write_record(header.split(','))?;
-    rows.into_iter().try_for_each(|row| writer.serialize(row))?;
-    writer.into_inner().map_err(|cause| cause.into_error().into())
+    rows.try_for_each(|row| writer.serialize(row))?;
+    Ok(writer.flush()?)
 }
 
-fn stages(forecast: &Forecast, names: &[String]) -> csv::Result<Vec<u8>> {
+fn stages(file: &mut File, forecast: &Forecast, names: &[String]) -> csv::Result<()> {
     let header = "stage,modelled,tasks,failed_tasks,spilling_tasks,spills,memory_bytes_spilled,disk_bytes_spilled,\
                   median_need_bytes,max_need_bytes,peak_task_bytes,evicted_blocks,evicted_bytes,refused_blocks,\
                   recomputed_blocks,waits,wait_seconds,gc_seconds,task_seconds,longest_task_seconds,start_seconds,\
@@ -53,10 +62,10 @@ fn stages(forecast: &Forecast, names: &[String]) -> csv::Result<Vec<u8>> {
             (stage.start, stage.duration),
         )
     });
-    sheet(header, rows)
+    sheet(file, header, rows)
 }
 
-fn tasks(forecast: &Forecast, names: &[String]) -> csv::Result<Vec<u8>> {
+fn tasks(file: &mut File, forecast: &Forecast, names: &[String]) -> csv::Result<()> {
     let header = "stage,task,attempt,executor,end,launch_seconds,finish_seconds,wait_seconds,rows,need_bytes,\
                   peak_bytes,cap_bytes,memory_bytes_spilled,disk_bytes_spilled";
     let rows = forecast.recording.tasks.iter().map(|task| {
@@ -72,10 +81,10 @@ fn tasks(forecast: &Forecast, names: &[String]) -> csv::Result<Vec<u8>> {
             (known.then_some(task.memory_spill), known.then_some(task.disk_spill)),
         )
     });
-    sheet(header, rows)
+    sheet(file, header, rows)
 }
 
-fn spills(forecast: &Forecast, names: &[String]) -> csv::Result<Vec<u8>> {
+fn spills(file: &mut File, forecast: &Forecast, names: &[String]) -> csv::Result<()> {
     let header = "seconds,stage,task,executor,operator,memory_bytes,disk_bytes,asked_by,asked_bytes,held_bytes,\
                   cap_bytes,active_tasks,held_by_others_bytes,storage_bytes";
     let rows = forecast.recording.spills.iter().map(|spill| {
@@ -83,30 +92,23 @@ fn spills(forecast: &Forecast, names: &[String]) -> csv::Result<Vec<u8>> {
         (
             (spill.at, &names[spill.stage as usize], spill.index, spill.executor),
             (spill.operator, spill.memory, spill.disk),
-            (
-                cause.operator,
-                cause.asked,
-                cause.held,
-                cause.cap,
-                cause.active_tasks,
-                cause.held_by_others,
-                cause.storage,
-            ),
+            (cause.operator, cause.asked, cause.held, cause.cap),
+            (cause.active_tasks, cause.held_by_others, cause.storage),
         )
     });
-    sheet(header, rows)
+    sheet(file, header, rows)
 }
 
-fn evictions(forecast: &Forecast, names: &[String]) -> csv::Result<Vec<u8>> {
+fn evictions(file: &mut File, forecast: &Forecast, names: &[String]) -> csv::Result<()> {
     let datasets: Vec<_> = forecast.recording.datasets.iter().map(|name| escape::csv_cell(name)).collect();
     let rows = forecast.recording.evictions.iter().map(|block| {
         let (stage, dataset) = (&names[block.stage as usize], &datasets[block.dataset as usize]);
         (block.at, stage, block.executor, dataset, block.partition, block.size, block.to_disk)
     });
-    sheet("seconds,stage,executor,dataset,partition,bytes,to_disk", rows)
+    sheet(file, "seconds,stage,executor,dataset,partition,bytes,to_disk", rows)
 }
 
-fn timeline(forecast: &Forecast, _: &[String]) -> csv::Result<Vec<u8>> {
+fn timeline(file: &mut File, forecast: &Forecast, _: &[String]) -> csv::Result<()> {
     let header = "seconds,executor,tasks,execution_bytes,storage_bytes,free_bytes,storage_pool_bytes,\
                   off_heap_execution_bytes,off_heap_storage_bytes,off_heap_storage_pool_bytes,heap_bytes,\
                   local_disk_bytes";
@@ -118,5 +120,5 @@ fn timeline(forecast: &Forecast, _: &[String]) -> csv::Result<Vec<u8>> {
             (sample.heap, sample.local_disk),
         )
     });
-    sheet(header, rows)
+    sheet(file, header, rows)
 }

@@ -1,17 +1,18 @@
 //! A sweep as text, as CSV, and as a folder of files.
 
-use std::path::{Path, PathBuf};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use rayon::prelude::*;
 
 use super::{
-    chart::{sweep_chart_names, sweep_charts},
-    figures::{self, Column, number, or_blank},
+    chart::{Chart, sweep_chart_names, sweep_charts},
+    figures::{self, number, or_blank},
+    sheet::{self, Column},
     table::Table,
 };
 use crate::{
-    Result,
-    study::{CostUnit, Flaw, MARGIN, Point, Run, Sweep},
+    Result, files,
+    study::{Flaw, MARGIN, Point, Run, Sweep},
 };
 
 /// A larger sweep shows only its notable points in a terminal.
@@ -58,22 +59,21 @@ pub fn csv(sweep: &Sweep) -> Result<String> {
         row.push(or_blank(point.refused.as_ref()));
         row
     });
-    figures::csv(std::iter::once(titles.map(str::to_owned).collect()).chain(rows))
+    sheet::of_rows(std::iter::once(titles.map(str::to_owned).collect()).chain(rows))
 }
 
-/// `sweep.csv` and every chart as SVG and PNG, ready for [`crate::files::write_all`].
-pub fn files(sweep: &Sweep, folder: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+/// Writes `sweep.csv` and every chart in `folder`, and removes the charts of an earlier sweep of another shape.
+pub fn write(sweep: &Sweep, folder: &Path) -> Result<()> {
     let charts: Result<Vec<_>> = sweep_charts(sweep)?.par_iter().map(|chart| chart.files(folder)).collect();
-    Ok([(folder.join("sweep.csv"), csv(sweep)?.into_bytes())]
-        .into_iter()
-        .chain(charts?.into_iter().flatten())
-        .collect())
-}
-
-/// The charts that an earlier sweep of another shape may have left in `folder`, beside these `files`.
-pub fn outdated(files: &[(PathBuf, Vec<u8>)], folder: &Path) -> Vec<PathBuf> {
-    let all = sweep_chart_names().flat_map(|name| ["svg", "png"].map(|ending| folder.join(format!("{name}.{ending}"))));
-    all.filter(|path| files.iter().all(|(new, _)| new != path)).collect()
+    let mut written = vec![(folder.join("sweep.csv"), csv(sweep)?.into_bytes())];
+    written.extend(charts?.into_iter().flatten());
+    files::write_all(&written)?;
+    let possible = sweep_chart_names(sweep).into_iter().flat_map(|name| Chart::paths(&name, folder));
+    for outdated in possible.filter(|path| written.iter().all(|(new, _)| new != path)) {
+        // Most of them are not there.
+        _ = fs::remove_file(outdated);
+    }
+    Ok(())
 }
 
 /// The summary for a terminal.
@@ -85,39 +85,34 @@ pub fn text(sweep: &Sweep) -> String {
 
 /// Today's run and every point; of a large sweep, only the best point and the frontier.
 pub fn table(sweep: &Sweep) -> Table {
-    let runs = || sweep.points.iter().filter_map(|point| point.run.as_ref());
-    let cost = figures::cost_title(runs().next().map_or(CostUnit::GibHours, Run::cost_unit));
     let keys = sweep.axes.iter().map(|axis| axis.key.strip_prefix("spark.").unwrap_or(&axis.key));
-    let mut table = Table::new(keys.chain(["result", "spill", "evicted", "time", cost, ""]));
-    let mut add = |values: Vec<String>, run: Option<&Run>, flaw: Option<Flaw>, marks: &[&str]| {
-        let result = match (run, flaw) {
-            (Some(run), None | Some(Flaw::Fails)) => figures::ending(run),
-            (_, flaw) => flaw.unwrap_or(Flaw::Refused).phrase().to_owned(),
-        };
-        // The figures of a run that is cut short would look like a bargain.
-        let ended = run.filter(|run| run.totals.outcome == crate::outcome::Verdict::Succeeded);
-        let cells = ended.map_or_else(Default::default, |run| {
-            let totals = &run.totals;
-            let evicted = number(totals.evicted_blocks as f64);
-            [totals.memory_bytes_spilled.to_string(), evicted, totals.duration.to_string(), number(run.cost())]
-        });
-        table.row(values.into_iter().chain([result]).chain(cells).chain([marks.join(", ")]));
-    };
+    let mut table =
+        Table::new(keys.chain(["result", "spill", "evicted", "time", figures::sweep_cost_title(sweep), ""]));
     let today = sweep.todays_point();
     if today.is_none() {
-        add(
-            sweep.axes.iter().map(|axis| or_blank(axis.today.as_ref())).collect(),
-            sweep.today.as_ref(),
-            None,
-            &["today"],
-        );
+        let values = sweep.axes.iter().map(|axis| or_blank(axis.today.as_ref())).collect();
+        table.row(row(values, sweep.today.as_ref(), None, "today"));
     }
     for index in shown_points(sweep) {
         let point = &sweep.points[index];
-        let marks = [(today, "today"), (sweep.best, "best")].into_iter().filter(|(at, _)| *at == Some(index));
-        add(values(sweep, point), point.run.as_ref(), point.flaw, &marks.map(|(_, mark)| mark).collect::<Vec<_>>());
+        let mark = match (today == Some(index), sweep.best == Some(index)) {
+            (true, true) => "today, best",
+            (true, false) => "today",
+            (false, true) => "best",
+            (false, false) => "",
+        };
+        table.row(row(values(sweep, point), point.run.as_ref(), point.flaw, mark));
     }
     table
+}
+
+fn row(values: Vec<String>, run: Option<&Run>, flaw: Option<Flaw>, mark: &str) -> impl Iterator<Item = String> {
+    let cells = figures::ended(run).map_or_else(Default::default, |run| {
+        let totals = &run.totals;
+        let evicted = number(totals.evicted_blocks as f64);
+        [totals.memory_bytes_spilled.to_string(), evicted, totals.duration.to_string(), number(run.cost())]
+    });
+    values.into_iter().chain([figures::result(run, flaw)]).chain(cells).chain([mark.to_owned()])
 }
 
 fn shown_points(sweep: &Sweep) -> Vec<usize> {
@@ -140,7 +135,7 @@ pub fn findings(sweep: &Sweep) -> Vec<String> {
             if sweep.varies_data() { "are the cheapest at their scale" } else { "none beats in both time and cost" };
         lines.push(format!("Besides today's and the best, the table shows only sound points that {others}."));
     }
-    let mut counts = std::collections::BTreeMap::<Flaw, usize>::new();
+    let mut counts = BTreeMap::<Flaw, usize>::new();
     sweep.points.iter().filter_map(|point| point.flaw).for_each(|flaw| *counts.entry(flaw).or_default() += 1);
     if !counts.is_empty() {
         let parts = counts.iter().rev().map(|(flaw, count)| format!("{} at {count}", flaw.phrase()));

@@ -22,9 +22,33 @@ fn a_full_disk_is_named() {
 }
 
 #[test]
-fn a_folder_that_cannot_be_made_is_named() {
+fn every_command_names_a_folder_that_cannot_be_made() {
+    let (job, log) = (project_file("scenarios/off-heap.toml"), project_file("tests/data/eventlog/skewed-join.zstd"));
     let sandbox = Sandbox::new();
-    let output = sandbox.write("output", "a file").run(&[&project_file("scenarios/off-heap.toml")]);
+    sandbox.write("output", "a file");
+    let commands: [&[&str]; 8] = [
+        &[&job],
+        // So large a grid would take minutes, were the folder not tried first.
+        &["sweep", &job, "--vary", "spark.executor.instances=1..100000:1"],
+        &["report", &job],
+        &["report", &job, "-o", "output/plan.md"],
+        &["tune", &log, "-o", "output/fleet"],
+        &["import", &log, "-o", "output/job.toml"],
+        &["init", "output/job.toml"],
+        &["layout", "--out", "output/layout"],
+    ];
+    for args in commands {
+        let output = sandbox.run(args);
+        assert_eq!(output.status.code(), Some(1), "{args:?}");
+        assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write output"), "{args:?}");
+    }
+}
+
+#[test]
+fn a_run_that_cannot_write_one_file_leaves_none() {
+    let sandbox = Sandbox::new();
+    sandbox.write("out/timeline.csv/in-the-way", "");
+    let output = sandbox.run(&[&project_file("scenarios/off-heap.toml"), "--out", "out"]);
     assert_eq!(output.status.code(), Some(1));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write output"));
+    assert_eq!(std::fs::read_dir(sandbox.path("out")).unwrap().count(), 1);
 }

@@ -31,7 +31,7 @@ pub fn accuracy(predictions: &[Prediction]) -> Result<Chart> {
         "{} predictions, each from one log of its job. Runs on more data are divided by their scale",
         predictions.len()
     );
-    Chart::draw("accuracy", "Predicted against real", &subtitle, (WIDTH, 440), |area| {
+    Chart::draw("accuracy", "Predicted against real", &subtitle, (WIDTH, 440), |area, _| {
         let kinds = [
             (FITTED, "jobs that the model was fitted to"),
             (BLIND, "jobs that it had not seen"),

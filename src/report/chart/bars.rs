@@ -3,7 +3,7 @@
 use plotters::{prelude::*, style::text_anchor::HPos};
 
 use super::{
-    canvas::{Area, Chart, Drawn, INK, MUTED, Tip},
+    canvas::{Area, Chart, Drawn, INK, MUTED, Tips},
     parts::{Axis, Mark, Plot, Unit, WIDTH, fitted, label, legend},
 };
 use crate::Result;
@@ -36,17 +36,15 @@ pub(super) struct Bars<'a> {
 
 impl Bars<'_> {
     pub fn chart(&self, name: &str, title: &str, subtitle: &str) -> Result<Chart> {
-        let mut tips = Vec::new();
         let size = (WIDTH, 130 + self.bottom() as u32);
-        let chart = Chart::draw(name, title, subtitle, size, |area| self.draw(area, &mut tips))?;
-        Ok(chart.with_tips(&tips))
+        Chart::draw(name, title, subtitle, size, |area, tips| self.draw(area, tips))
     }
 
     fn bottom(&self) -> i32 {
         TOP + ROW * self.rows.len().max(1) as i32
     }
 
-    fn draw(&self, area: &Area<'_>, tips: &mut Vec<Tip>) -> Drawn {
+    fn draw(&self, area: &Area<'_>, tips: &mut Tips) -> Drawn {
         let lengths = self.rows.iter().flat_map(|row| [row.bars[0].0, row.bars[1].0, row.mark.unwrap_or(0)]);
         let longest = (lengths.max().unwrap_or(0) as f64 * HEADROOM) as u64;
         let (title, unit) = (self.axis)(longest);
@@ -58,7 +56,7 @@ impl Bars<'_> {
         for (index, row) in self.rows.iter().enumerate() {
             let middle = TOP + index as i32 * ROW + ROW / 2;
             self.draw_row(area, &plot, row, middle)?;
-            tips.push(Tip::new(area, [(0, middle - ROW / 2), (plot.across.end, middle + ROW / 2)], row.tip.clone()));
+            tips.add(area, [(0, middle - ROW / 2), (plot.across.end, middle + ROW / 2)], &row.tip);
         }
         Ok(())
     }

@@ -5,7 +5,11 @@ use std::{
     sync::Once,
 };
 
-use plotters::{coord::Shift, prelude::*};
+use plotters::{
+    coord::{Shift, types::RangedCoordf64},
+    prelude::*,
+    style::text_anchor::{HPos, Pos, VPos},
+};
 use resvg::{tiny_skia, usvg};
 
 use crate::{Error, Result, report::escape};
@@ -13,7 +17,11 @@ use crate::{Error, Result, report::escape};
 /// The surface that a chart is drawn on.
 pub(crate) type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 /// What plotters' drawing calls give.
-pub(crate) type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+pub(crate) type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
+/// Across and down from the top left of an [`Area`].
+pub(crate) type Pixel = (i32, i32);
+/// A pair of plotters' axes.
+pub(crate) type Axes<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 
 /// Viewers without the first font fall back on one that is about as wide.
 const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
@@ -42,23 +50,42 @@ pub struct Chart {
     pub svg: String,
 }
 
-/// Figures that show while the pointer is over a part of a chart.
-pub(crate) struct Tip {
-    corners: [(i32, i32); 2],
-    text: String,
-}
+/// Figures that show while the pointer is over a part of a chart: unseen boxes with titles, which any SVG viewer
+/// shows on hover.
+#[derive(Default)]
+pub(crate) struct Tips(String);
 
-impl Tip {
-    /// A tip for the box between the top left and bottom right corners, in pixels of `area`.
-    pub(crate) fn new(area: &Area<'_>, corners: [(i32, i32); 2], text: String) -> Self {
+impl Tips {
+    /// Adds a tip for the box between the top left and bottom right corners. Later tips lie on top.
+    pub(crate) fn add(&mut self, area: &Area<'_>, [(left, top), (right, bottom)]: [Pixel; 2], text: &str) {
         let base = area.get_base_pixel();
-        Self { corners: corners.map(|(x, y)| (base.0 + x, base.1 + y)), text }
+        let (x, y, width, height) = (base.0 + left, base.1 + top, right - left, bottom - top);
+        let text = escape::markup(text);
+        self.0 +=
+            &format!("<rect x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{height}\"><title>{text}</title></rect>\n");
+    }
+
+    fn lay_over(self, svg: &mut String) {
+        if let Some(end) = svg.rfind("</svg>").filter(|_| !self.0.is_empty()) {
+            svg.insert_str(end, &format!("<g class=\"tips\" fill=\"none\" pointer-events=\"all\">\n{}</g>\n", self.0));
+        }
     }
 }
 
 /// The chart font in a size and colour.
 pub(crate) fn font(size: u32, colour: RGBColor) -> TextStyle<'static> {
     (FAMILY, size).into_font().color(&colour)
+}
+
+/// The same for text that is centred on its line.
+pub(crate) fn text(size: u32, colour: RGBColor, across: HPos) -> TextStyle<'static> {
+    font(size, colour).pos(Pos::new(across, VPos::Center))
+}
+
+/// Where values lie in the `area` that `axes` were built on.
+pub(crate) fn pixel_at(area: &Area<'_>, axes: &Axes<'_, '_>, values: (f64, f64)) -> Pixel {
+    let ((x, y), base) = (axes.backend_coord(&values), area.get_base_pixel());
+    (x - base.0, y - base.1)
 }
 
 impl Chart {
@@ -68,7 +95,7 @@ impl Chart {
         title: &str,
         subtitle: &str,
         size: (u32, u32),
-        body: impl FnOnce(&Area<'_>) -> Drawn,
+        body: impl FnOnce(&Area<'_>, &mut Tips) -> Drawn,
     ) -> Result<Self> {
         static FONT: Once = Once::new();
         FONT.call_once(|| {
@@ -76,28 +103,17 @@ impl Chart {
             assert!(registered.is_ok(), "the bundled font is valid");
         });
         let title = escape::label(title, size.0 as usize / 11);
-        let mut svg = String::new();
+        let (mut svg, mut tips) = (String::new(), Tips::default());
         let page = |root: Area<'_>| {
             root.fill(&WHITE)?;
             root.draw_text(&title, &font(22, INK), (20, 16))?;
             root.draw_text(&escape::label(subtitle, size.0 as usize / 7), &font(15, MUTED), (20, 44))?;
-            body(&root.margin(68, 12, 16, 28))?;
+            body(&root.margin(68, 12, 16, 28), &mut tips)?;
             root.present()
         };
         page(SVGBackend::with_string(&mut svg, size).into_drawing_area()).map_err(|cause| failed(name, cause))?;
+        tips.lay_over(&mut svg);
         Ok(Self { name: name.to_owned(), title, svg })
-    }
-
-    /// Lays unseen boxes with titles over the drawing, which any SVG viewer shows on hover. Later tips lie on top.
-    pub(crate) fn with_tips(mut self, tips: &[Tip]) -> Self {
-        let boxes = tips.iter().map(|Tip { corners: [(x, y), (right, bottom)], text }| {
-            let (width, height, text) = (right - x, bottom - y, escape::markup(text));
-            format!("<rect x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{height}\"><title>{text}</title></rect>\n")
-        });
-        let group =
-            format!("<g class=\"tips\" fill=\"none\" pointer-events=\"all\">\n{}</g>\n", boxes.collect::<String>());
-        self.svg.insert_str(self.svg.rfind("</svg>").unwrap_or(self.svg.len()), &group);
-        self
     }
 
     /// The chart as a PNG file's bytes.
@@ -115,8 +131,13 @@ impl Chart {
 
     /// The SVG and PNG files in `folder`, ready for [`crate::files::write_all`].
     pub fn files(&self, folder: &Path) -> Result<[(PathBuf, Vec<u8>); 2]> {
-        let path = |ending| folder.join(format!("{}.{ending}", self.name));
-        Ok([(path("svg"), self.svg.clone().into_bytes()), (path("png"), self.png()?)])
+        let [svg, png] = Self::paths(&self.name, folder);
+        Ok([(svg, self.svg.clone().into_bytes()), (png, self.png()?)])
+    }
+
+    /// Where the SVG and the PNG of the chart `name` go.
+    pub(crate) fn paths(name: &str, folder: &Path) -> [PathBuf; 2] {
+        ["svg", "png"].map(|ending| folder.join(format!("{name}.{ending}")))
     }
 }
 

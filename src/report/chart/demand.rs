@@ -6,7 +6,7 @@ use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive};
 use plotters::{prelude::*, style::text_anchor::HPos};
 
 use super::{
-    canvas::{Area, Chart, Drawn, GRID, INK, MUTED, NAVY, Tip, VERMILION},
+    canvas::{Area, Chart, Drawn, GRID, INK, MUTED, NAVY, Tips, VERMILION},
     parts::{Mark, WIDTH, fitted, label, legend},
 };
 use crate::{
@@ -37,6 +37,23 @@ struct Row<'a> {
     caps: Vec<Bytes>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fate {
+    Fits,
+    Spills,
+    Fails,
+}
+
+impl Fate {
+    fn of(task: &TaskRecord) -> Self {
+        match task.end {
+            TaskEnd::Failed(_) => Self::Fails,
+            _ if (task.memory_spill + task.disk_spill).is_zero() => Self::Fits,
+            _ => Self::Spills,
+        }
+    }
+}
+
 /// A doubling at each step: needs and caps span orders of magnitude.
 struct Scale(RangeInclusive<u32>);
 
@@ -63,9 +80,7 @@ pub fn demand(forecast: &Forecast) -> Result<Chart> {
     let title = format!("Task demand against its cap: {}", words::name(&forecast.scenario.name));
     let subtitle = "With N tasks active, each may hold 1/N of the execution pool. Larger marks stand for more tasks";
     let height = if rows.is_empty() { 130 } else { 134 + TOP + ROW * rows.len() as i32 };
-    let mut tips = Vec::new();
-    let chart = Chart::draw("demand", &title, subtitle, (WIDTH, height as u32), |area| draw(area, &rows, &mut tips))?;
-    Ok(chart.with_tips(&tips))
+    Chart::draw("demand", &title, subtitle, (WIDTH, height as u32), |area, tips| draw(area, &rows, tips))
 }
 
 fn rows(forecast: &Forecast) -> Vec<Row<'_>> {
@@ -85,7 +100,7 @@ fn rows(forecast: &Forecast) -> Vec<Row<'_>> {
     rows
 }
 
-fn draw(area: &Area<'_>, rows: &[Row<'_>], tips: &mut Vec<Tip>) -> Drawn {
+fn draw(area: &Area<'_>, rows: &[Row<'_>], tips: &mut Tips) -> Drawn {
     if rows.is_empty() {
         return label(area, "No modelled task asks for execution memory.", (4, 20), HPos::Left, INK);
     }
@@ -111,7 +126,7 @@ fn axis(area: &Area<'_>, scale: &Scale, bottom: i32) -> Drawn {
     label(area, title, (LEFT.midpoint(RIGHT), bottom + 42), HPos::Center, INK)
 }
 
-fn draw_row(area: &Area<'_>, row: &Row<'_>, scale: &Scale, top: i32, tips: &mut Vec<Tip>) -> Drawn {
+fn draw_row(area: &Area<'_>, row: &Row<'_>, scale: &Scale, top: i32, tips: &mut Tips) -> Drawn {
     let (middle, stage) = (top + ROW / 2, row.stage);
     label(area, &fitted(area, &stage.name, LEFT - 24), (LEFT - 18, middle), HPos::Right, INK)?;
     let tally = match stage.spilling_tasks {
@@ -124,39 +139,32 @@ fn draw_row(area: &Area<'_>, row: &Row<'_>, scale: &Scale, top: i32, tips: &mut 
     if let Some((least, median, most)) = caps {
         let corners = [(scale.x(least) - 2, middle - 18), (scale.x(most) + 2, middle + 18)];
         area.draw(&Rectangle::new(corners, CAPS.mix(0.6).filled()))?;
-        tips.push(Tip::new(area, corners, format!("cap: {median}\nfrom {least} to {most}")));
+        tips.add(area, corners, &format!("cap: {median}\nfrom {least} to {most}"));
     }
+    draw_tasks(area, &row.tasks, scale, middle, tips)?;
+    caps.iter().try_for_each(|(_, median, _)| Mark::Bar(INK).draw(area, (scale.x(*median), middle), 19))
+}
 
-    // By bin and fate: how many tasks, and the greatest need among them.
-    let mut bins = BTreeMap::<(usize, i32), (u64, Bytes)>::new();
-    for task in &row.tasks {
-        let fate = if matches!(task.end, TaskEnd::Failed(_)) {
-            2
-        } else {
-            usize::from(!(task.memory_spill + task.disk_spill).is_zero())
-        };
-        let (count, need) = bins.entry((fate, scale.x(task.need) / BIN)).or_default();
+fn draw_tasks(area: &Area<'_>, tasks: &[&TaskRecord], scale: &Scale, middle: i32, tips: &mut Tips) -> Drawn {
+    // By fate and bin: how many tasks, and the greatest need among them.
+    let mut bins = BTreeMap::<(Fate, i32), (u64, Bytes)>::new();
+    for task in tasks {
+        let (count, need) = bins.entry((Fate::of(task), scale.x(task.need) / BIN)).or_default();
         (*count, *need) = (*count + 1, task.need.max(*need));
     }
     let fullest = bins.values().map(|(count, _)| *count).max().unwrap_or(1).max(16);
-    let apart = bins.keys().any(|(fate, _)| *fate == 0) && bins.keys().any(|(fate, _)| *fate > 0);
+    // Where only some tasks fit, they lie below the others.
+    let fitting = bins.keys().filter(|(fate, _)| *fate == Fate::Fits).count();
+    let apart = if fitting > 0 && fitting < bins.len() { 9 } else { 0 };
     for ((fate, _), (count, need)) in bins {
-        let (mark, verb) = [(FITS, "fitting"), (SPILLS, "spilling"), (FAILS, "failing")][fate];
-        let radius = 4 + (5.0 * (count as f64 / fullest as f64).sqrt()) as i32;
-        let (x, y) = (
-            scale.x(need),
-            middle
-                + if !apart {
-                    0
-                } else if fate == 0 {
-                    9
-                } else {
-                    -9
-                },
-        );
+        let (mark, kind, y) = match fate {
+            Fate::Fits => (FITS, "fitting task", middle + apart),
+            Fate::Spills => (SPILLS, "spilling task", middle - apart),
+            Fate::Fails => (FAILS, "failing task", middle - apart),
+        };
+        let (x, radius) = (scale.x(need), 4 + (5.0 * (count as f64 / fullest as f64).sqrt()) as i32);
         mark.draw(area, (x, y), radius)?;
-        let text = format!("{}\nneed: up to {need}", counted(count, &format!("{verb} task")));
-        tips.push(Tip::new(area, [(x - 4, y - 9), (x + 4, y + 9)], text));
+        tips.add(area, [(x - 4, y - 9), (x + 4, y + 9)], &format!("{}\nneed: up to {need}", counted(count, kind)));
     }
-    caps.iter().try_for_each(|(_, median, _)| Mark::Bar(INK).draw(area, (scale.x(*median), middle), 19))
+    Ok(())
 }

@@ -4,7 +4,7 @@ use plotters::{prelude::*, style::text_anchor::HPos};
 
 use super::{
     bars::{Bars, Row},
-    canvas::{Chart, GRID, INK, MUTED, NAVY, ORANGE, Tip, font},
+    canvas::{Chart, GRID, INK, MUTED, NAVY, ORANGE, font, pixel_at},
     parts::{Mark, Unit, WIDTH, label, legend},
 };
 use crate::{
@@ -42,8 +42,7 @@ pub fn fleet_capacity(months: &[Month]) -> Result<Chart> {
     let hours = |month: &Month| [month.gib_hours, month.advised_gib_hours];
     let most = months.iter().flat_map(hours).fold(f64::EPSILON, f64::max) * 1.05;
     let subtitle = "Projected from how often each job ran and how fast its data grew";
-    let mut tips = Vec::new();
-    let chart = Chart::draw("capacity", "Capacity needed by month", subtitle, (WIDTH, 460), |area| {
+    Chart::draw("capacity", "Capacity needed by month", subtitle, (WIDTH, 460), |area, tips| {
         legend(area, &SERIES.map(|(colour, meaning)| (Mark::Block(colour), meaning)))?;
         let mut chart = ChartBuilder::on(area)
             .margin_top(36)
@@ -56,11 +55,7 @@ pub fn fleet_capacity(months: &[Month]) -> Result<Chart> {
             .y_desc("GiB-hours a month")
             .axis_desc_style(font(17, INK))
             .draw()?;
-        let base = area.get_base_pixel();
-        let at = |x: f64, y: f64| {
-            let (x, y) = chart.backend_coord(&(x, y));
-            (x - base.0, y - base.1)
-        };
+        let at = |x, y| pixel_at(area, &chart, (x, y));
         for (left, month) in (0..).map(f64::from).zip(months) {
             for ((hours, (colour, _)), from) in hours(month).into_iter().zip(SERIES).zip([0.15, 0.5]) {
                 area.draw(&Rectangle::new([at(left + from, hours), at(left + from + 0.35, 0.0)], colour.filled()))?;
@@ -69,9 +64,8 @@ pub fn fleet_capacity(months: &[Month]) -> Result<Chart> {
             label(area, &name, (x, y + 16), HPos::Center, INK)?;
             let [today, advised] = hours(month).map(figure);
             let text = format!("{name}\ntoday's settings {today} GiB-hours\nwith the advice {advised} GiB-hours");
-            tips.push(Tip::new(area, [at(left, most), at(left + 1.0, 0.0)], text));
+            tips.add(area, [at(left, most), at(left + 1.0, 0.0)], &text);
         }
         Ok(())
-    })?;
-    Ok(chart.with_tips(&tips))
+    })
 }

@@ -1,18 +1,17 @@
 //! An [`Explanation`] as bars: a row for each figure, placed where it lies within the whole.
 
-use plotters::{
-    prelude::*,
-    style::text_anchor::{HPos, Pos, VPos},
-};
+use plotters::{prelude::*, style::text_anchor::HPos};
 
-use super::canvas::{Area, Chart, Drawn, GRID, INK, MUTED, NAVY, ORANGE, PURPLE, SKY, TEAL, VERMILION, font};
+use super::{
+    canvas::{Area, Chart, Drawn, GRID, INK, MUTED, NAVY, ORANGE, PURPLE, SKY, TEAL, VERMILION, font, pixel_at, text},
+    parts::WIDTH,
+};
 use crate::{
     Bytes, Result,
     layout::{Explanation, Figure},
     report::escape,
 };
 
-const WIDTH: u32 = 1100;
 const ROW: i32 = 30;
 /// The title above the rows, and the axis below them.
 const FRAME: u32 = 130;
@@ -34,7 +33,7 @@ pub fn layout(explanation: &Explanation) -> Result<Chart> {
     place(Row { figure: &explanation.root, depth: 0, start: Bytes::ZERO, colour: MUTED }, &mut rows);
     let subtitle = "Each bar lies within the one that it is indented under";
     let size = (WIDTH, FRAME + ROW as u32 * rows.len() as u32);
-    Chart::draw("layout", &explanation.title, subtitle, size, |area| draw(area, &rows))
+    Chart::draw("layout", &explanation.title, subtitle, size, |area, _| draw(area, &rows))
 }
 
 fn place<'a>(row: Row<'a>, rows: &mut Vec<Row<'a>>) {
@@ -69,10 +68,10 @@ fn draw(area: &Area<'_>, rows: &[Row<'_>]) -> Drawn {
         .x_desc("GiB")
         .label_style(font(15, MUTED))
         .draw()?;
-    let x = |bytes: Bytes| chart.backend_coord(&(bytes.as_gib(), 0.0)).0 - area.get_base_pixel().0;
+    let x = |bytes: Bytes| pixel_at(area, &chart, (bytes.as_gib(), 0.0)).0;
     for (index, row) in rows.iter().enumerate() {
         let middle = index as i32 * ROW + ROW / 2;
-        let text = |across| font(17, INK).pos(Pos::new(across, VPos::Center));
+        let text = |across| text(17, INK, across);
         let name = escape::label(&row.figure.name, ((NAMES_WIDTH - row.depth * INDENT) / 8).max(8) as usize);
         area.draw_text(&name, &text(HPos::Left), (4 + row.depth * INDENT, middle))?;
         area.draw_text(&row.figure.bytes.to_string(), &text(HPos::Right), (NAMES_WIDTH + SIZES_WIDTH - 16, middle))?;

@@ -1,4 +1,7 @@
 //! Charts. Each is drawn once, as SVG; the PNG is that SVG rendered.
+//!
+//! A chart is a file here that calls `Chart::draw`; `parts` and `bars` have axes, marks and legends for it. One that
+//! is listed in [`OF_A_RUN`] is written by `simulate INPUT`. A sweep charts each figure in `sweep/metric.rs`.
 
 mod accuracy;
 mod bars;
@@ -20,3 +23,8 @@ pub use spill_by_stage::spill_by_stage;
 pub(crate) use sweep::names as sweep_chart_names;
 pub use sweep::sweep_charts;
 pub use timeline::timeline;
+
+use crate::{Result, study::Forecast};
+
+/// The charts of one forecast.
+pub const OF_A_RUN: &[fn(&Forecast) -> Result<Chart>] = &[timeline, spill_by_stage, demand];

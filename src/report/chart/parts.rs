@@ -2,12 +2,9 @@
 
 use std::ops::Range;
 
-use plotters::{
-    prelude::*,
-    style::text_anchor::{HPos, Pos, VPos},
-};
+use plotters::{prelude::*, style::text_anchor::HPos};
 
-use super::canvas::{Area, Drawn, GRID, INK, MUTED, font};
+use super::canvas::{Area, Drawn, GRID, INK, MUTED, Pixel, font, text};
 use crate::{
     Bytes, Time,
     report::{escape, words},
@@ -15,8 +12,6 @@ use crate::{
 
 /// Pixels across a chart.
 pub(super) const WIDTH: u32 = 1100;
-pub(super) type Point = (i32, i32);
-pub(super) type Failed = DrawingAreaErrorKind<std::io::Error>;
 
 /// The unit of an axis.
 #[derive(Clone, Copy)]
@@ -62,8 +57,8 @@ pub(super) struct Plot {
 
 impl Plot {
     /// Draws the axes and grid in the box between two corners of `area`, with their labels outside it.
-    pub fn draw(area: &Area<'_>, [from, to]: [Point; 2], x: &Axis<'_>, y: Option<&Axis<'_>>) -> Result<Self, Failed> {
-        const LABELS: Point = (68, 50);
+    pub fn draw(area: &Area<'_>, [from, to]: [Pixel; 2], x: &Axis<'_>, y: Option<&Axis<'_>>) -> Drawn<Self> {
+        const LABELS: Pixel = (68, 50);
         let (width, height) = area.dim_in_pixel();
         let extent = |axis: &Axis<'_>| 0.0..axis.unit.count(axis.most.max(1));
         let mut chart = ChartBuilder::on(area)
@@ -113,7 +108,7 @@ pub(super) enum Mark {
 
 impl Mark {
     /// Draws it around a point, `r` pixels each way.
-    pub fn draw(self, area: &Area<'_>, (x, y): Point, r: i32) -> Drawn {
+    pub fn draw(self, area: &Area<'_>, (x, y): Pixel, r: i32) -> Drawn {
         let line = |from, to, colour: RGBColor| area.draw(&PathElement::new([from, to], colour.stroke_width(2)));
         match self {
             Self::Block(colour) => area.draw(&Rectangle::new([(x - r, y - r), (x + r, y + r)], colour.filled())),
@@ -144,8 +139,8 @@ pub(super) fn legend(area: &Area<'_>, entries: &[(Mark, &str)]) -> Drawn {
 }
 
 /// Text beside a point, centred on it from top to bottom.
-pub(super) fn label(area: &Area<'_>, text: &str, at: Point, side: HPos, colour: RGBColor) -> Drawn {
-    area.draw_text(text, &font(16, colour).pos(Pos::new(side, VPos::Center)), at)
+pub(super) fn label(area: &Area<'_>, words: &str, at: Pixel, side: HPos, colour: RGBColor) -> Drawn {
+    area.draw_text(words, &text(16, colour, side), at)
 }
 
 fn width_of(area: &Area<'_>, text: &str) -> i32 {
@@ -155,6 +150,6 @@ fn width_of(area: &Area<'_>, text: &str) -> i32 {
 /// As much of a user's name as a [`label`] can show in so many pixels.
 pub(super) fn fitted(area: &Area<'_>, name: &str, pixels: i32) -> String {
     const NARROWEST_LETTER: i32 = 4;
-    let lengths = (1..=pixels / NARROWEST_LETTER).rev().map(|length| escape::label(name, length as usize));
-    lengths.into_iter().find(|text| width_of(area, text) <= pixels).unwrap_or_default()
+    let mut lengths = (1..=pixels / NARROWEST_LETTER).rev().map(|length| escape::label(name, length as usize));
+    lengths.find(|text| width_of(area, text) <= pixels).unwrap_or_default()
 }

@@ -6,8 +6,8 @@ use std::ops::Range;
 use plotters::{element::DashedPathElement, prelude::*, style::text_anchor::HPos};
 
 use super::{
-    canvas::{Area, Chart, Drawn, GRID, INK, MUTED, NAVY, ORANGE, PURPLE, SKY, TEAL, Tip, VERMILION},
-    parts::{Axis, Failed, Mark, Plot, Point, Unit, WIDTH, fitted, label, legend},
+    canvas::{Area, Chart, Drawn, GRID, INK, MUTED, NAVY, ORANGE, PURPLE, Pixel, SKY, TEAL, Tips, VERMILION},
+    parts::{Axis, Mark, Plot, Unit, WIDTH, fitted, label, legend},
 };
 use crate::{
     Bytes, Result, Time,
@@ -75,33 +75,34 @@ pub fn timeline(forecast: &Forecast) -> Result<Chart> {
     let height = 80 + TOP + (panel_height + AXIS_ROOM) * panels.len() as i32;
 
     let title = format!("Memory over time: {}", words::name(&forecast.scenario.name));
-    let mut subtitle = format!(
-        "Executor {}, the one under most pressure: {} heap, {} at once",
-        recording.focus,
-        layout.heap,
-        counted(layout.slots, "task")
-    );
-    if last_seen + recording.step * 2 < forecast.estimate.totals.duration {
-        subtitle += &format!(". It ends at {last_seen}, before the job does");
-    }
-    let mut drawing = Drawing { forecast, samples, life: start..last_seen.max(Time::millis(1)), tips: Vec::new() };
-    let chart = Chart::draw("memory", &title, &subtitle, (WIDTH, height as u32), |area| {
+    let subtitle = subtitle(forecast, last_seen);
+    let drawing = Drawing { forecast, samples, life: start..last_seen.max(Time::millis(1)) };
+    Chart::draw("memory", &title, &subtitle, (WIDTH, height as u32), |area, tips| {
         for (index, &panel) in panels.iter().enumerate() {
             let top = TOP + index as i32 * (panel_height + AXIS_ROOM);
             let plot =
                 drawing.frame(area, panel, [(LEFT, top), (RIGHT, top + panel_height)], index + 1 == panels.len())?;
             match panel {
-                Panel::Pool(mode) => drawing.pool(area, &plot, mode)?,
-                Panel::Heap => drawing.heap(area, &plot)?,
+                Panel::Pool(mode) => drawing.pool(area, tips, &plot, mode)?,
+                Panel::Heap => drawing.heap(area, tips, &plot)?,
             }
             if index == 0 {
-                drawing.stages(area, &plot)?;
-                drawing.events(area, &plot)?;
+                drawing.stages(area, tips, &plot)?;
+                drawing.events(area, tips, &plot)?;
             }
         }
         Ok(())
-    })?;
-    Ok(chart.with_tips(&drawing.tips))
+    })
+}
+
+fn subtitle(forecast: &Forecast, last_seen: Time) -> String {
+    let (layout, recording) = (&forecast.estimate.layout, &forecast.recording);
+    let (focus, heap, slots) = (recording.focus, layout.heap, counted(layout.slots, "task"));
+    let mut subtitle = format!("Executor {focus}, the one under most pressure: {heap} heap, {slots} at once");
+    if last_seen + recording.step * 2 < forecast.estimate.totals.duration {
+        subtitle += &format!(". It ends at {last_seen}, before the job does");
+    }
+    subtitle
 }
 
 #[derive(Clone, Copy)]
@@ -115,11 +116,10 @@ struct Drawing<'a> {
     forecast: &'a Forecast,
     samples: Vec<&'a Sample>,
     life: Range<Time>,
-    tips: Vec<Tip>,
 }
 
 impl<'a> Drawing<'a> {
-    fn frame(&self, area: &Area<'_>, panel: Panel, corners: [Point; 2], lowest: bool) -> Result<Plot, Failed> {
+    fn frame(&self, area: &Area<'_>, panel: Panel, corners: [Pixel; 2], lowest: bool) -> Drawn<Plot> {
         let layout = &self.forecast.estimate.layout;
         let (name, total) = match panel {
             Panel::Pool(MemoryMode::OnHeap) => ("On-heap pool", layout.unified),
@@ -137,7 +137,7 @@ impl<'a> Drawing<'a> {
         Ok(plot)
     }
 
-    fn pool(&mut self, area: &Area<'_>, plot: &Plot, mode: MemoryMode) -> Drawn {
+    fn pool(&self, area: &Area<'_>, tips: &mut Tips, plot: &Plot, mode: MemoryMode) -> Drawn {
         let regions = self.forecast.estimate.layout.regions;
         let (total, of) = (regions.total(mode), |sample: &Sample| Use::of(sample, mode));
         let used = |sample: &Sample| of(sample).execution + of(sample).storage;
@@ -148,14 +148,14 @@ impl<'a> Drawing<'a> {
         area.draw(&PathElement::new(outline(plot, &columns, |sample| of(sample).boundary), NAVY.stroke_width(2)))?;
         let level = plot.y(regions.storage(mode));
         area.draw(&DashedPathElement::new([(LEFT, level), (RIGHT, level)], 8, 7, INK.stroke_width(2)))?;
-        self.add_tips(area, plot, used, |sample| {
+        self.add_tips(area, tips, plot, used, |sample| {
             let (Use { execution, storage, boundary }, free) = (of(sample), total.saturating_sub(used(sample)));
             format!("execution {execution}\nstorage {storage}\nfree {free}\nboundary at {boundary}")
         });
         Ok(())
     }
 
-    fn heap(&mut self, area: &Area<'_>, plot: &Plot) -> Drawn {
+    fn heap(&self, area: &Area<'_>, tips: &mut Tips, plot: &Plot) -> Drawn {
         let live = |sample: &Sample| sample.heap;
         let columns = self.fullest(plot, 1, live);
         let pools = |sample: &Sample| sample.execution + sample.storage;
@@ -163,20 +163,23 @@ impl<'a> Drawing<'a> {
         fill(area, outline(plot, &columns, pools), plot.y(Bytes::ZERO), TEAL)?;
         let entries = [(Mark::Block(TEAL), "in Spark's pool"), (Mark::Block(MUTED), "outside it")];
         legend(&area.margin(plot.down.start - 24, 0, LEFT - 8, 0), &entries)?;
-        self.add_tips(area, plot, live, |sample| format!("live {}\nin Spark's pool {}", sample.heap, pools(sample)));
+        self.add_tips(area, tips, plot, live, |sample| {
+            format!("live {}\nin Spark's pool {}", sample.heap, pools(sample))
+        });
         Ok(())
     }
 
     fn add_tips(
-        &mut self,
+        &self,
         area: &Area<'_>,
+        tips: &mut Tips,
         plot: &Plot,
         used: impl Fn(&Sample) -> Bytes,
         text: impl Fn(&Sample) -> String,
     ) {
         for (x, sample) in self.fullest(plot, TIP_PITCH, used) {
             let text = format!("At {}, {}\n{}", sample.at, counted(sample.tasks, "task"), text(sample));
-            self.tips.push(Tip::new(area, [(x, plot.down.start), (x + TIP_PITCH, plot.down.end)], text));
+            tips.add(area, [(x, plot.down.start), (x + TIP_PITCH, plot.down.end)], &text);
         }
     }
 
@@ -189,7 +192,7 @@ impl<'a> Drawing<'a> {
     }
 
     /// A band that names the stage whose tasks the executor runs.
-    fn stages(&mut self, area: &Area<'_>, plot: &Plot) -> Drawn {
+    fn stages(&self, area: &Area<'_>, tips: &mut Tips, plot: &Plot) -> Drawn {
         const LEAST_LABELLED: i32 = 44;
         let recording = &self.forecast.recording;
         let mut columns = vec![None; RIGHT as usize];
@@ -208,7 +211,7 @@ impl<'a> Drawing<'a> {
                     let middle = (left + width / 2, STAGES.0.midpoint(STAGES.1));
                     label(area, &fitted(area, name, width - 8), middle, HPos::Center, INK)?;
                 }
-                self.tips.push(Tip::new(area, corners, words::name(name)));
+                tips.add(area, corners, &words::name(name));
             }
             left += width;
         }
@@ -216,7 +219,7 @@ impl<'a> Drawing<'a> {
     }
 
     /// The marks, and the legend, which names only those that occur.
-    fn events(&mut self, area: &Area<'_>, plot: &Plot) -> Drawn {
+    fn events(&self, area: &Area<'_>, tips: &mut Tips, plot: &Plot) -> Drawn {
         let recording = &self.forecast.recording;
         let here = |executor: u32| executor == recording.focus;
         let spills = recording.spills.iter().filter(|spill| here(spill.executor)).map(|spill| spill.at);
@@ -242,7 +245,7 @@ impl<'a> Drawing<'a> {
             for group in places.chunk_by(|a, b| a / MARK_PITCH == b / MARK_PITCH) {
                 let x = group[group.len() / 2];
                 mark.draw(area, (x, y), 5)?;
-                self.tips.push(Tip::new(area, [(x - 4, y - 7), (x + 4, y + 7)], counted(group.len(), name)));
+                tips.add(area, [(x - 4, y - 7), (x + 4, y + 7)], &counted(group.len(), name));
             }
         }
         legend(area, &entries)
@@ -250,8 +253,8 @@ impl<'a> Drawing<'a> {
 }
 
 /// A line that holds each level until the next, and the last until the end.
-fn outline(plot: &Plot, columns: &[(i32, &Sample)], level: impl Fn(&Sample) -> Bytes) -> Vec<Point> {
-    let mut points: Vec<Point> = Vec::new();
+fn outline(plot: &Plot, columns: &[(i32, &Sample)], level: impl Fn(&Sample) -> Bytes) -> Vec<Pixel> {
+    let mut points: Vec<Pixel> = Vec::new();
     for (x, y) in columns.iter().map(|(x, sample)| (*x, plot.y(level(sample)))) {
         match points.last() {
             Some(&(_, before)) if before == y => {}
@@ -263,7 +266,7 @@ fn outline(plot: &Plot, columns: &[(i32, &Sample)], level: impl Fn(&Sample) -> B
     points
 }
 
-fn fill(area: &Area<'_>, mut outline: Vec<Point>, base: i32, colour: RGBColor) -> Drawn {
+fn fill(area: &Area<'_>, mut outline: Vec<Pixel>, base: i32, colour: RGBColor) -> Drawn {
     let first = outline.first().map_or(RIGHT, |point| point.0);
     outline.extend([(RIGHT, base), (first, base)]);
     area.draw(&Polygon::new(outline, colour))

@@ -61,8 +61,10 @@ fn advised(advice: &Advice) -> Vec<Block> {
     let mut blocks = vec![Block::Text(advice.summary.clone())];
     if advice.finding == Finding::Change {
         blocks.push(Block::Figures(saving(advice)));
-        blocks.extend((!advice.changes.is_empty()).then(|| Block::Code(Dialect::default().write(&advice.changes))));
-        blocks.extend((!advice.changes.is_empty()).then(|| Block::Plain(advice::changes(advice))));
+        if !advice.changes.is_empty() {
+            blocks.push(Block::Code(Dialect::default().write(&advice.changes)));
+            blocks.push(Block::Plain(advice::changes(advice)));
+        }
         blocks.push(Block::Plain(advice::before_and_after(&advice.before, &advice.after, ["today", "advised"])));
     }
     blocks.extend((!advice.nodes.is_empty()).then(|| Block::Table(advice::nodes(advice))));
@@ -81,19 +83,19 @@ fn saving(Advice { before, after, .. }: &Advice) -> Vec<(String, String)> {
     let spills = [before, after].map(|run| run.totals.memory_bytes_spilled);
     let times = [before, after].map(|run| run.totals.duration);
     let saved = before.cost() - after.cost();
-    let mut figures = Vec::from_iter((before.succeeds() && before.cost_unit() == after.cost_unit()).then(|| {
+    let mut figures = Vec::new();
+    if before.succeeds() && before.cost_unit() == after.cost_unit() {
         let title = format!("{} on each run ({unit})", if saved < 0.0 { "Added" } else { "Saved" });
-        (title, words::figure(saved.abs()))
-    }));
+        figures.push((title, words::figure(saved.abs())));
+    }
     figures.extend([
         (format!("Advised cost ({unit})"), against(words::figure(after.cost()), before.cost(), after.cost())),
         ("Advised time".to_owned(), against(times[1].to_string(), times[0].as_secs(), times[1].as_secs())),
     ]);
-    figures.extend(
-        spills.iter().any(|spill| !spill.is_zero()).then(|| {
-            ("Advised spill".to_owned(), against(spills[1].to_string(), spills[0].0 as f64, spills[1].0 as f64))
-        }),
-    );
+    if spills.iter().any(|spill| !spill.is_zero()) {
+        let spill = against(spills[1].to_string(), spills[0].0 as f64, spills[1].0 as f64);
+        figures.push(("Advised spill".to_owned(), spill));
+    }
     figures
 }
 
@@ -161,12 +163,8 @@ fn troubles(forecast: &Forecast) -> Result<Vec<Block>> {
 fn fractions(review: &Review) -> Result<Vec<Block>> {
     let lead = "Each cell is the whole job under one pair of fractions, with all else as today. A larger pool mostly \
                 spills less, and leaves less heap for the job's own objects.";
-    let spills = review
-        .fractions
-        .points
-        .iter()
-        .flat_map(|point| &point.run)
-        .any(|run| !run.totals.memory_bytes_spilled.is_zero());
+    let mut runs = review.fractions.points.iter().flat_map(|point| &point.run);
+    let spills = runs.any(|run| !run.totals.memory_bytes_spilled.is_zero());
     let wanted: &[_] = if spills { &["sweep-spill", "sweep-cost"] } else { &["sweep-cost"] };
     swept(&review.forecast.estimate, &review.fractions, lead, wanted, "fractions")
 }
@@ -194,12 +192,12 @@ fn growth(review: &Review) -> Result<Vec<Block>> {
 fn swept(estimate: &Estimate, sweep: &Sweep, lead: &str, wanted: &[&str], prefix: &str) -> Result<Vec<Block>> {
     let blind = estimate.is_partly_unmodelled();
     let mut blocks = vec![Block::Text(lead.to_owned())];
-    blocks.extend(
-        blind.then(|| Block::Warning("These figures leave out the stages that the model cannot see into.".to_owned())),
-    );
-    let charts = chart::sweep_charts(sweep)?.into_iter().filter(|chart| wanted.contains(&chart.name.as_str()));
-    blocks
-        .extend(charts.map(|chart| Block::Chart(chart::Chart { name: chart.name.replace("sweep", prefix), ..chart })));
+    if blind {
+        blocks.push(Block::Warning("These figures leave out the stages that the model cannot see into.".to_owned()));
+    }
+    for chart in chart::sweep_charts(sweep)?.into_iter().filter(|chart| wanted.contains(&chart.name.as_str())) {
+        blocks.push(Block::Chart(chart::Chart { name: chart.name.replace("sweep", prefix), ..chart }));
+    }
     blocks.push(Block::WhatIf(what_if::of(sweep, blind)));
     Ok(blocks)
 }
@@ -227,9 +225,8 @@ fn evidence(forecast: &Forecast) -> Vec<Block> {
     conf.merge(&forecast.what_if.conf);
     let mut settings = Table::new(["setting", "value"]);
     conf.shown().filter(|(_, value)| !value.is_empty()).for_each(|(key, value)| settings.row([key, &value]));
-    blocks.extend(
-        (!settings.rows.is_empty())
-            .then(|| Block::Appendix("The settings that were modelled".to_owned(), Box::new(Block::Table(settings)))),
-    );
+    if !settings.rows.is_empty() {
+        blocks.push(Block::Appendix("The settings that were modelled".to_owned(), Box::new(Block::Table(settings))));
+    }
     blocks
 }

@@ -1,9 +1,8 @@
 //! A sweep as sliders.
 
 use crate::{
-    outcome::Verdict,
     report::{figures, summary::stages, table::Table, words},
-    study::{CostUnit, Flaw, Point, Run, Sweep},
+    study::{Point, Sweep},
 };
 
 /// Sliders that pick a row of results.
@@ -36,28 +35,17 @@ pub(super) fn of(sweep: &Sweep, blind: bool) -> WhatIf {
         stops: axis.values.len(),
         start: axis.todays_position().unwrap_or(0.0).round() as usize,
     });
-    let unit = sweep.points.iter().find_map(|point| point.run.as_ref()).map_or(CostUnit::GibHours, Run::cost_unit);
-    let titles = ["result", "spill", "evicted blocks", "time", figures::cost_title(unit)];
+    let titles = ["result", "spill", "evicted blocks", "time", figures::sweep_cost_title(sweep)];
     let mut results = Table::new(sweep.axes.iter().map(|axis| axis.key.as_str()).chain(titles));
     for point in &sweep.points {
         let values = sweep.axes.iter().map(|axis| point.conf[&axis.key].clone());
-        results.row(values.chain([result(point)]).chain(outcome(point, blind)));
+        results.row(values.chain([figures::result(point.run.as_ref(), point.flaw)]).chain(outcome(point, blind)));
     }
     WhatIf { sliders: sliders.collect(), results }
 }
 
-fn result(point: &Point) -> String {
-    match (&point.run, point.flaw) {
-        (Some(run), None | Some(Flaw::Fails)) => figures::ending(run),
-        (_, flaw) => flaw.unwrap_or(Flaw::Refused).phrase().to_owned(),
-    }
-}
-
-/// The figures of a run that is cut short would look like a bargain, so it has none.
 fn outcome(point: &Point, blind: bool) -> [String; 4] {
-    let Some(run) = point.run.as_ref().filter(|run| run.totals.outcome == Verdict::Succeeded) else {
-        return Default::default();
-    };
+    let Some(run) = figures::ended(point.run.as_ref()) else { return Default::default() };
     let totals = &run.totals;
     let spill = stages::at_least(totals.memory_bytes_spilled.to_string(), totals.memory_bytes_spilled, blind);
     [spill, words::thousands(totals.evicted_blocks), totals.duration.to_string(), words::figure(run.cost())]

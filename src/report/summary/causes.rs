@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use super::{Finding, levers, stages};
 use crate::{
     Bytes,
-    memory::{MemoryMode, Regions},
-    outcome::{Demand, Estimate, Shortage, SpillRecord, StageOutcome},
+    memory::Regions,
+    outcome::{Demand, Shortage, SpillRecord, StageOutcome},
     report::words::{self, counted, figure, percent, thousands},
-    settings::{Master, keys},
+    settings::keys,
     study::Forecast,
 };
 
@@ -24,24 +24,6 @@ pub(crate) fn of_worst_spills(forecast: &Forecast, most: usize) -> Vec<Finding> 
     let mut spilling: Vec<_> = (0..stages.len()).filter(|&index| stages[index].spills > 0).collect();
     spilling.sort_by_key(|&index| Reverse(stages[index].memory_bytes_spilled));
     spilling.into_iter().take(most).map(|index| Spilling::new(forecast, index).finding()).collect()
-}
-
-/// The setting that enlarges the pool which SQL operators draw from.
-pub(super) fn pool_setting(estimate: &Estimate) -> &'static str {
-    match estimate.layout.tungsten_mode {
-        MemoryMode::OffHeap => keys::OFF_HEAP_SIZE.name,
-        MemoryMode::OnHeap => estimate.settings.process.keys().memory.name,
-    }
-}
-
-/// `raise spark.executor.memory or lower spark.executor.cores`.
-pub(super) fn more_for_each_task(estimate: &Estimate) -> String {
-    let fewer = match estimate.settings.master {
-        _ if estimate.layout.slots == 1 => String::new(),
-        Master::Local => " or lower the N of local[N]".to_owned(),
-        _ => format!(" or lower {}", keys::EXECUTOR_CORES.name),
-    };
-    format!("raise {}{fewer}", pool_setting(estimate))
 }
 
 /// The refused request in a sentence.
@@ -95,16 +77,19 @@ impl<'a> Spilling<'a> {
     fn shortage(&self) -> Option<String> {
         let (Demand { median, max }, cap) = (self.demand, self.typical.cap);
         let most_spill = self.stage.spilling_tasks * 2 > self.stage.tasks;
-        let need = match () {
-            () if median > cap => format!("the median task needs {median} and may hold {cap}"),
-            () if self.is_skewed() && !most_spill => return None,
-            () if max > cap && !self.is_skewed() => format!("the larger tasks need up to {max} and may hold {cap}"),
-            () => format!("the median task needs {median}, too near its cap of {cap} to get it all"),
+        let need = if median > cap {
+            format!("the median task needs {median} and may hold {cap}")
+        } else if self.is_skewed() && !most_spill {
+            return None;
+        } else if max > cap && !self.is_skewed() {
+            format!("the larger tasks need up to {max} and may hold {cap}")
+        } else {
+            format!("the median task needs {median}, too near its cap of {cap} to get it all")
         };
         let smaller = levers::smaller_tasks(self.forecast, self.index);
         Some(format!(
             "Shortage: {need}. For smaller tasks, {smaller}; for a larger cap, {}.",
-            more_for_each_task(&self.forecast.estimate)
+            levers::more_for_each_task(&self.forecast.estimate)
         ))
     }
 
@@ -118,7 +103,10 @@ impl<'a> Spilling<'a> {
             format!("the largest task needs {max}, {times}, and the longest runs {}", self.stage.longest_task);
         self.is_skewed().then(|| match self.stage.hot_key_share {
             0.0 => {
-                format!("Skew: {largest}. Even out the partitions, or {}.", more_for_each_task(&self.forecast.estimate))
+                format!(
+                    "Skew: {largest}. Even out the partitions, or {}.",
+                    levers::more_for_each_task(&self.forecast.estimate)
+                )
             }
             share => format!(
                 "Skew: one key holds {} of its input, so {largest}. More partitions do not split a key: salt it.",

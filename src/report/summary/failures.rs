@@ -125,7 +125,7 @@ fn cure(forecast: &Forecast, failure: &Failure) -> String {
         FailureKind::UnableToAcquireMemory => {
             let smaller =
                 failure.stage.map(|stage| levers::smaller_tasks(forecast, stage) + "; or ").unwrap_or_default();
-            let more = causes::more_for_each_task(estimate);
+            let more = levers::more_for_each_task(estimate);
             format!("To cure it, {smaller}{more}. A sort-merge join spills where a hash join fails.")
         }
         FailureKind::JavaHeapSpace => heap_cure(estimate, failure),
@@ -137,10 +137,10 @@ fn cure(forecast: &Forecast, failure: &Failure) -> String {
             let less = if largest(failure, &[]) == Some(Holder::SpillFiles) { "cure the spill, " } else { "" };
             format!("To cure it, {less}give each executor a larger disk, or raise {}.", keys::EXECUTOR_INSTANCES.name)
         }
-        FailureKind::BroadcastTooLarge => format!(
-            "No memory setting lifts this limit. Drop the broadcast hint, or lower {}.",
-            "spark.sql.autoBroadcastJoinThreshold"
-        ),
+        FailureKind::BroadcastTooLarge => {
+            "No memory setting lifts this limit. Drop the broadcast hint, or lower spark.sql.autoBroadcastJoinThreshold."
+                .to_owned()
+        }
         FailureKind::FetchFailed if !estimate.settings.shuffle_service => format!(
             "A lost executor's map output is computed again; {}=true keeps it while the node lives.",
             keys::SHUFFLE_SERVICE.name

@@ -1,17 +1,37 @@
-//! What a stage is made of, as far as advice depends on it.
+//! The settings that would relieve a stage, and what it is made of as far as that depends on it.
 
 use crate::{
+    memory::MemoryMode,
+    outcome::Estimate,
     scenario::{
         format::Partitions,
         model::{Application, Data, Splits, Step},
     },
-    settings::keys,
+    settings::{Master, keys},
     study::Forecast,
 };
 
 /// AQE packs partitions up to a compressed size. A task that needs less than this many times that size would be
 /// packed together again if it were split.
 const PACKED_NEED: u64 = 6;
+
+/// The setting that enlarges the pool which SQL operators draw from.
+fn pool_setting(estimate: &Estimate) -> &'static str {
+    match estimate.layout.tungsten_mode {
+        MemoryMode::OffHeap => keys::OFF_HEAP_SIZE.name,
+        MemoryMode::OnHeap => estimate.settings.process.keys().memory.name,
+    }
+}
+
+/// `raise spark.executor.memory or lower spark.executor.cores`.
+pub(super) fn more_for_each_task(estimate: &Estimate) -> String {
+    let fewer = match estimate.settings.master {
+        _ if estimate.layout.slots == 1 => String::new(),
+        Master::Local => " or lower the N of local[N]".to_owned(),
+        _ => format!(" or lower {}", keys::EXECUTOR_CORES.name),
+    };
+    format!("raise {}{fewer}", pool_setting(estimate))
+}
 
 /// How to give the tasks of `stage` less data each, as the end of a sentence.
 pub(super) fn smaller_tasks(forecast: &Forecast, stage: usize) -> String {

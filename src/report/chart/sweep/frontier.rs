@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, ops::Range};
 use plotters::{prelude::*, style::text_anchor::HPos};
 
 use super::{
-    marks::{self, LEGEND_HEIGHT, Mark, Pixel, text, width},
+    marks::{self, LEGEND_HEIGHT, Mark, width},
     metric::Metric,
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     report::{
         chart::{
             Chart,
-            canvas::{Area, Drawn, GRID, INK, MUTED, NAVY, SKY, font},
+            canvas::{Area, Drawn, GRID, INK, MUTED, NAVY, Pixel, SKY, font, pixel_at, text},
         },
         escape,
         figures::number,
@@ -21,12 +21,13 @@ use crate::{
     study::{Run, Sweep},
 };
 
+pub(super) const NAME: &str = "sweep-frontier";
 /// Points this many times further out than the frontier would squeeze it into a corner.
 const WIDEST_VIEW: f64 = 3.0;
 
 pub(super) fn draw(sweep: &Sweep) -> Result<Chart> {
     let title = format!("Cost against run time: {}", sweep.name);
-    Chart::draw("sweep-frontier", &title, &super::subtitle(sweep), (960, 620), |area| {
+    Chart::draw(NAME, &title, &super::subtitle(sweep), (960, 620), |area, _| {
         let (body, below) = area.split_vertically(area.dim_in_pixel().1 - LEGEND_HEIGHT);
         let marks = plot(&body, sweep)?;
         marks::legend(&below, &marks, false)
@@ -34,7 +35,7 @@ pub(super) fn draw(sweep: &Sweep) -> Result<Chart> {
 }
 
 /// Gives the marks that it used.
-fn plot(area: &Area<'_>, sweep: &Sweep) -> Result<Vec<Mark>, DrawingAreaErrorKind<std::io::Error>> {
+fn plot(area: &Area<'_>, sweep: &Sweep) -> Drawn<Vec<Mark>> {
     let (time, cost) = (Metric::time(sweep), Metric::cost(sweep));
     let place = |run: &Run| (time.of_run(run)[1], cost.of_run(run)[1]);
     let place_of = |index: usize| sweep.points[index].run.as_ref().filter(|run| run.succeeds()).map(place);
@@ -56,19 +57,9 @@ fn plot(area: &Area<'_>, sweep: &Sweep) -> Result<Vec<Mark>, DrawingAreaErrorKin
     mesh.max_light_lines(0).bold_line_style(GRID).axis_style(GRID).label_style(font(14, INK)).x_labels(8).y_labels(7);
     mesh.x_desc(&time.title).y_desc(&cost.title).axis_desc_style(font(15, MUTED));
     mesh.x_label_formatter(&|value| number(*value)).y_label_formatter(&|value| number(*value)).draw()?;
-    let base = area.get_base_pixel();
-    let pixel = |at: (f64, f64)| {
-        let (x, y) = chart.backend_coord(&at);
-        (x - base.0, y - base.1)
-    };
+    let pixel = |at| pixel_at(area, &chart, at);
 
-    let (mut marks, mut taken) = (Vec::new(), BTreeSet::new());
-    for (index, at) in shown.iter().filter(|(_, at)| taken.insert(pixel(*at))) {
-        match Mark::of(&sweep.points[*index]) {
-            Some(mark) => mark.draw(area, pixel(*at), 4).map(|()| marks.push(mark))?,
-            None => area.draw(&Circle::new(pixel(*at), 4, SKY.mix(0.7).filled()))?,
-        }
-    }
+    let marks = scatter(area, shown.iter().map(|(index, at)| (Mark::of(&sweep.points[*index]), pixel(*at))))?;
     let line: Vec<Pixel> = frontier.iter().map(|(_, at)| pixel(*at)).collect();
     area.draw(&PathElement::new(line.clone(), NAVY.stroke_width(2)))?;
     line.iter().try_for_each(|at| area.draw(&Circle::new(*at, 4, NAVY.filled())))?;
@@ -76,14 +67,27 @@ fn plot(area: &Area<'_>, sweep: &Sweep) -> Result<Vec<Mark>, DrawingAreaErrorKin
     name_points(area, named.map(|(index, at)| (super::values(sweep, index), pixel(at))))?;
     let mut used = Vec::new();
     for (mark, at) in [(Mark::Today, today), (Mark::Best, best)] {
-        at.map_or(Ok(()), |at| mark.draw(area, pixel(at), 6).map(|()| used.push(mark)))?;
+        if let Some(at) = at {
+            mark.draw(area, pixel(at), 6)?;
+            used.push(mark);
+        }
     }
     used.extend(Mark::flaws(sweep).into_iter().filter(|mark| marks.contains(mark)));
-    area.draw_text(
-        &caption(sweep.points.len() - ended.len(), ended.len() - shown.len()),
-        &text(14, MUTED, HPos::Left),
-        (74, 10),
-    )?;
+    let caption = caption(sweep.points.len() - ended.len(), ended.len() - shown.len());
+    area.draw_text(&caption, &text(14, MUTED, HPos::Left), (74, 10))?;
+    Ok(used)
+}
+
+/// Draws the first point on each pixel, as its flaw's mark or as a dot, and gives the marks that it used.
+fn scatter(area: &Area<'_>, points: impl Iterator<Item = (Option<Mark>, Pixel)>) -> Drawn<Vec<Mark>> {
+    let (mut used, mut taken) = (Vec::new(), BTreeSet::new());
+    for (mark, at) in points.filter(|(_, at)| taken.insert(*at)) {
+        match mark {
+            Some(mark) => mark.draw(area, at, 4)?,
+            None => area.draw(&Circle::new(at, 4, SKY.mix(0.7).filled()))?,
+        }
+        used.extend(mark);
+    }
     Ok(used)
 }
 

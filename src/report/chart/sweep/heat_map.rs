@@ -3,7 +3,7 @@
 use plotters::{prelude::*, style::text_anchor::HPos};
 
 use super::{
-    marks::{self, LEGEND_HEIGHT, Mark, Pixel, text, width},
+    marks::{self, LEGEND_HEIGHT, Mark, width},
     metric::Metric,
 };
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
     report::{
         chart::{
             Chart,
-            canvas::{Area, Drawn, INK, MUTED, Tip},
+            canvas::{Area, Drawn, INK, MUTED, Pixel, Tips, text},
         },
         escape,
         figures::number,
@@ -25,6 +25,10 @@ const MOST_TIPS: usize = 2_500;
 const COLOUR_BAR_WIDTH: u32 = 90;
 const MARGIN_LEFT: i32 = 78;
 const MARGIN_BELOW: i32 = 52;
+
+pub(super) fn name(metric: &Metric) -> String {
+    format!("sweep-{}", metric.name)
+}
 
 pub(super) fn draw(sweep: &Sweep, x: usize, y: usize, metric: &Metric) -> Result<Chart> {
     let map = HeatMap { sweep, x, y, metric, extent: metric.extent(sweep) };
@@ -42,19 +46,17 @@ pub(super) fn draw(sweep: &Sweep, x: usize, y: usize, metric: &Metric) -> Result
         subtitle += &format!(" {} of {} panels shown.", panels.len(), all.len());
     }
     let title = format!("{}: {}", metric.title, sweep.name);
-    let mut tips = Vec::new();
-    let chart = Chart::draw(&format!("sweep-{}", metric.name), &title, &subtitle, size, |area| {
+    Chart::draw(&name(metric), &title, &subtitle, size, |area, tips| {
         let (body, below) = area.split_vertically(area.dim_in_pixel().1 - LEGEND_HEIGHT);
         let (body, bar) = body.split_horizontally(body.dim_in_pixel().0 - COLOUR_BAR_WIDTH);
         for (first, area) in panels.iter().zip(body.split_evenly((rows, columns))) {
-            map.panel(&area, *first, all.len() > 1, &mut tips)?;
+            map.panel(&area, *first, all.len() > 1, tips)?;
         }
         map.colour_bar(&bar)?;
         let today = panels.iter().any(|first| map.today_in(*first).is_some()).then_some(Mark::Today);
         let marks = today.into_iter().chain(sweep.best.map(|_| Mark::Best)).chain(Mark::flaws(sweep));
         marks::legend(&below, &marks.collect::<Vec<_>>(), true)
-    })?;
-    Ok(chart.with_tips(&tips))
+    })
 }
 
 struct HeatMap<'a> {
@@ -119,7 +121,7 @@ impl HeatMap<'_> {
         self.sweep.axes[self.x].todays_position().zip(self.sweep.axes[self.y].todays_position()).filter(|_| here)
     }
 
-    fn panel(&self, area: &Area<'_>, first: usize, titled: bool, tips: &mut Vec<Tip>) -> Drawn {
+    fn panel(&self, area: &Area<'_>, first: usize, titled: bool, tips: &mut Tips) -> Drawn {
         let (across, up) = (&self.sweep.axes[self.x], &self.sweep.axes[self.y]);
         let (right, bottom) = (area.dim_in_pixel().0 as i32 - 8, area.dim_in_pixel().1 as i32 - MARGIN_BELOW);
         let top = if titled { 30 } else { 6 };
@@ -129,23 +131,28 @@ impl HeatMap<'_> {
         );
         let cells = Cells { origin: (MARGIN_LEFT, bottom), size };
         let mut best = None;
-        for (column, row) in
-            (0..across.values.len()).flat_map(|column| (0..up.values.len()).map(move |row| (column, row)))
-        {
-            let index = first + column * self.stride(self.x) + row * self.stride(self.y);
-            self.cell(area, &cells, column, row, index)?;
-            if self.sweep.points.len() <= MOST_TIPS {
-                tips.push(Tip::new(
-                    area,
-                    cells.corners(column as f64, row as f64),
-                    super::tip(self.sweep, index, self.metric),
-                ));
+        for column in 0..across.values.len() {
+            for row in 0..up.values.len() {
+                let index = first + column * self.stride(self.x) + row * self.stride(self.y);
+                let at = (column as f64, row as f64);
+                self.cell(area, &cells, column, row, index)?;
+                if self.sweep.points.len() <= MOST_TIPS {
+                    tips.add(area, cells.corners(at.0, at.1), &super::tip(self.sweep, index, self.metric));
+                }
+                best = best.or((self.sweep.best == Some(index)).then_some(at));
             }
-            best = best.or((self.sweep.best == Some(index)).then_some((column as f64, row as f64)));
         }
         for (mark, at) in [(Mark::Best, best), (Mark::Today, self.today_in(first))] {
-            at.map_or(Ok(()), |(column, row)| mark.frame(area, cells.corners(column, row)))?;
+            if let Some((column, row)) = at {
+                mark.frame(area, cells.corners(column, row))?;
+            }
         }
+        self.labels(area, &cells, first, (right, top))
+    }
+
+    /// The values and names of both axes and the panel's title, for cells that reach to the given corner.
+    fn labels(&self, area: &Area<'_>, cells: &Cells, first: usize, (right, top): Pixel) -> Drawn {
+        let (across, up, bottom) = (&self.sweep.axes[self.x], &self.sweep.axes[self.y], cells.origin.1);
         for (column, label) in marks::labels(across, right - MARGIN_LEFT, |label| width(label, 14) + 12) {
             area.draw_text(&label, &text(14, INK, HPos::Center), (cells.centre(column, 0).0, bottom + 14))?;
         }
@@ -156,17 +163,11 @@ impl HeatMap<'_> {
         let (middle, style) = (MARGIN_LEFT.midpoint(right), text(15, MUTED, HPos::Center));
         area.draw_text(&escape::label(&across.key, 60), &style, (middle, bottom + 36))?;
         let name = if width(&up.key, 15) < bottom - top { &up.key } else { super::short(&up.key) };
-        area.draw_text(
-            &escape::label(name, 60),
-            &style.transform(FontTransform::Rotate270),
-            (12, top.midpoint(bottom)),
-        )?;
-        let title = self.others(first).map(|(axis, at)| format!("{} = {}", super::short(&axis.key), axis.values[at]));
-        area.draw_text(
-            &escape::label(&title.collect::<Vec<_>>().join(", "), 54),
-            &text(16, INK, HPos::Center),
-            (middle, 16),
-        )
+        let upright = style.transform(FontTransform::Rotate270);
+        area.draw_text(&escape::label(name, 60), &upright, (12, top.midpoint(bottom)))?;
+        let others = self.others(first).map(|(axis, at)| format!("{} = {}", super::short(&axis.key), axis.values[at]));
+        let title = escape::label(&others.collect::<Vec<_>>().join(", "), 54);
+        area.draw_text(&title, &text(16, INK, HPos::Center), (middle, 16))
     }
 
     fn cell(&self, area: &Area<'_>, cells: &Cells, column: usize, row: usize, index: usize) -> Drawn {

@@ -1,19 +1,14 @@
 //! The marks that mean the same on every chart of a sweep, and their legend.
 
-use plotters::{
-    prelude::*,
-    style::text_anchor::{HPos, Pos, VPos},
-};
+use plotters::{prelude::*, style::text_anchor::HPos};
 
 use crate::{
     report::{
-        chart::canvas::{Area, Drawn, INK, MUTED, ORANGE, TEAL, VERMILION, font},
+        chart::canvas::{Area, Drawn, INK, MUTED, ORANGE, Pixel, TEAL, VERMILION, text},
         escape,
     },
     study::{Axis, Flaw, Point, Sweep},
 };
-
-pub(super) type Pixel = (i32, i32);
 
 pub(super) const LEGEND_HEIGHT: u32 = 30;
 const FAILING: RGBColor = RGBColor(250, 218, 202);
@@ -112,11 +107,6 @@ pub(super) fn legend(area: &Area<'_>, marks: &[Mark], framed: bool) -> Drawn {
         x += width(mark.label(), 14) + 48;
     }
     Ok(())
-}
-
-/// Text that is centred on its line.
-pub(super) fn text(size: u32, colour: RGBColor, across: HPos) -> TextStyle<'static> {
-    font(size, colour).pos(Pos::new(across, VPos::Center))
 }
 
 /// About how many pixels a text takes.

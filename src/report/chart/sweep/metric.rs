@@ -1,13 +1,12 @@
 //! The figures that a sweep's charts show, each in a unit that suits its size.
 
 use crate::{
-    outcome::Verdict,
     report::figures,
     study::{CostUnit, Point, Run, Sweep},
 };
 
 /// A figure's least, median and greatest value over the replicas.
-type Spread = [f64; 3];
+pub(super) type Spread = [f64; 3];
 
 const SIZES: &[(f64, &str)] = &[(1048576.0, "MiB"), (1073741824.0, "GiB"), (1099511627776.0, "TiB")];
 const TIMES: &[(f64, &str)] = &[(1.0, "seconds"), (60.0, "minutes"), (3600.0, "hours")];
@@ -19,13 +18,15 @@ pub(super) struct Metric {
     pub title: String,
     /// Whether less is better.
     pub is_burden: bool,
+    /// Whether it is drawn even if it does not vary.
+    always: bool,
     unit: f64,
     read: fn(&Run) -> Spread,
 }
 
 impl Metric {
-    /// Spill, time and cost, and the cache's figures if they vary.
-    pub fn telling(sweep: &Sweep) -> Vec<Self> {
+    /// Every figure, the most telling first. Each gets a heat map, or a panel among the curves.
+    pub fn all(sweep: &Sweep) -> Vec<Self> {
         let spill = Self::new(sweep, "spill", "Memory spilled", SIZES, |run| {
             let range = run.range.memory_bytes_spilled;
             [range.min, run.totals.memory_bytes_spilled, range.max].map(|size| size.0 as f64)
@@ -37,11 +38,19 @@ impl Metric {
             let range = run.range.cached_memory_bytes;
             [range.min, run.totals.cached_memory_bytes, range.max].map(|size| size.0 as f64)
         });
-        let of_cache = [evictions, Self { is_burden: false, ..cached }].into_iter().filter(|metric| {
-            let (least, most) = metric.extent(sweep);
-            least < most
-        });
-        [spill, Self::time(sweep), Self::cost(sweep)].into_iter().chain(of_cache).collect()
+        vec![
+            spill,
+            Self::time(sweep),
+            Self::cost(sweep),
+            Self { always: false, ..evictions },
+            Self { always: false, is_burden: false, ..cached },
+        ]
+    }
+
+    /// Whether it is worth a chart of this sweep.
+    pub fn is_telling(&self, sweep: &Sweep) -> bool {
+        let (least, most) = self.extent(sweep);
+        self.always || least < most
     }
 
     pub fn time(sweep: &Sweep) -> Self {
@@ -65,11 +74,7 @@ impl Metric {
         let most = sweep.points.iter().filter_map(ended).map(|run| read(run)[1]).fold(0.0, f64::max);
         let unit = units.iter().rfind(|(size, _)| most >= 2.0 * size).or(units.first());
         let title = unit.map_or_else(|| title.to_owned(), |(_, unit)| format!("{title} ({unit})"));
-        Self { name, title, is_burden: true, unit: unit.map_or(1.0, |(size, _)| *size), read }
-    }
-
-    pub fn has(point: &Point) -> bool {
-        ended(point).is_some()
+        Self { name, title, is_burden: true, always: true, unit: unit.map_or(1.0, |(size, _)| *size), read }
     }
 
     pub fn of_run(&self, run: &Run) -> Spread {
@@ -87,7 +92,6 @@ impl Metric {
     }
 }
 
-/// A run that is cut short has no figures worth showing.
 fn ended(point: &Point) -> Option<&Run> {
-    point.run.as_ref().filter(|run| run.totals.outcome == Verdict::Succeeded)
+    figures::ended(point.run.as_ref())
 }

@@ -7,34 +7,32 @@ mod marks;
 mod metric;
 
 use super::Chart;
-use crate::{Result, study::Sweep};
+use crate::{Result, report::figures, study::Sweep};
 use metric::Metric;
 
 /// Every chart that suits the sweep's shape, the most telling first.
 pub fn sweep_charts(sweep: &Sweep) -> Result<Vec<Chart>> {
     // An axis with one value is a fixed setting.
     let varied: Vec<usize> = (0..sweep.axes.len()).filter(|axis| sweep.axes[*axis].values.len() > 1).collect();
-    let metrics = Metric::telling(sweep);
+    let mut metrics = Metric::all(sweep);
+    metrics.retain(|metric| metric.is_telling(sweep));
     let mut charts = match varied[..] {
         [] => Vec::new(),
         [axis] => vec![curves::draw(sweep, axis, &metrics)?],
         [x, y, ..] => metrics.iter().map(|metric| heat_map::draw(sweep, x, y, metric)).collect::<Result<_>>()?,
     };
-    if !varied.is_empty()
-        && !sweep.varies_data()
-        && !sweep.frontier().is_empty()
-        && sweep.points.iter().filter(|point| Metric::has(point)).count() > 1
-    {
+    let ended = sweep.points.iter().filter_map(|point| figures::ended(point.run.as_ref())).count();
+    if ended > 1 && !sweep.varies_data() && !sweep.frontier().is_empty() {
         charts.push(frontier::draw(sweep)?);
     }
     Ok(charts)
 }
 
-/// The names of all the charts that some sweep has.
-pub(crate) fn names() -> impl Iterator<Item = String> {
-    ["curves", "frontier", "spill", "time", "cost", "evictions", "cached"]
-        .into_iter()
-        .map(|name| format!("sweep-{name}"))
+/// The names of all the charts that a sweep of any shape may have.
+pub(crate) fn names(sweep: &Sweep) -> Vec<String> {
+    let mut names = vec![curves::NAME.to_owned(), frontier::NAME.to_owned()];
+    names.extend(Metric::all(sweep).iter().map(heat_map::name));
+    names
 }
 
 /// Today's values of the axes, and the best point's, for a subtitle.
@@ -58,8 +56,7 @@ fn short(key: &str) -> &str {
 fn tip(sweep: &Sweep, point: usize, metric: &Metric) -> String {
     let point = &sweep.points[point];
     let values = sweep.axes.iter().map(|axis| format!("{} = {}", short(&axis.key), point.conf[&axis.key]));
-    let figure =
-        metric.of(point).map(|[_, median, _]| format!("{}: {}", metric.title, crate::report::figures::number(median)));
+    let figure = metric.of(point).map(|[_, median, _]| format!("{}: {}", metric.title, figures::number(median)));
     let flaw = point.flaw.map(|flaw| format!("The job {}", flaw.phrase()));
     values.chain(figure).chain(flaw).collect::<Vec<_>>().join("\n")
 }
