@@ -187,11 +187,20 @@ fn yaml_is_as_strict_and_as_loose_as_flinks_parser() {
         assert_says(refusal(&with(rest), &format!(". {JOBMANAGER}")), "Flink refuses the whole file");
     }
     let doubling = (1..40).map(|level| format!("a{level}: &a{level} {{x: *a{0}, y: *a{0}}}\n", level - 1));
-    for rest in
-        [format!("a0: &a0 1\n{}", doubling.collect::<String>()), format!("a: {}{}", "[".repeat(99), "]".repeat(99))]
-    {
-        assert_says(refusal(&with(&rest), &format!(". {JOBMANAGER}")), "limit");
+    let nested = |depth| format!("a: {}{}", "[".repeat(depth), "]".repeat(depth));
+    for rest in [format!("a0: &a0 1\n{}", doubling.collect::<String>()), nested(99), nested(9_999)] {
+        assert_says(refusal(&with(&rest), &format!(". {JOBMANAGER}")), "limit of 64 levels");
     }
+}
+
+#[test]
+fn a_megabyte_of_java_options_is_read() {
+    let unreadable: String = (0..40_000).map(|index| format!("-Xmxa{index} ")).collect();
+    let options = format!("{unreadable} -Xmxa0 -D{}token=hunter2", "a=".repeat(300_000));
+    let file = format!("jobmanager.heap.size: 1g\nenv.java.opts: {options}");
+    let answer = answer(&folder_with("flink-conf.yaml", file), &format!(". {LEGACY}"));
+    assert_eq!(answer["warnings"].as_array().unwrap().len(), 40_000);
+    assert!(!answer.to_string().contains("hunter2"));
 }
 
 #[test]

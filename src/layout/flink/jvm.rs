@@ -26,7 +26,9 @@ pub fn words(setting: &Setting, text: &str) -> Vec<Word> {
     let mut in_secret = false;
     let word = |word: &str| {
         let has_login = word.contains("://") && word.contains('@');
-        let secret_at = word.match_indices('=').map(|(at, _)| at).find(|at| has_login || is_secret(&word[..*at]));
+        // Once the text before one `=` names a secret, so does that before each later one.
+        let signs: Vec<_> = word.match_indices('=').map(|(at, _)| at).collect();
+        let secret_at = signs.get(signs.partition_point(|at| !has_login && !is_secret(&word[..*at]))).copied();
         // A quoted secret may hold blanks, and so run on to the next flag.
         let text = match secret_at {
             _ if in_secret && !word.starts_with('-') => return "******".to_owned(),
