@@ -1,0 +1,3 @@
+#![no_main]
+
+spillcast_fuzz::fuzz!(CODECS);
