@@ -87,7 +87,7 @@ impl<'a> Document<'a> {
         let text = text.trim();
         let value = match DeValue::parse(text) {
             Ok(value) => value.into_inner(),
-            Err(cause) if text.starts_with(['[', '{', '"']) => return Err(Error::input(cause.message())),
+            Err(cause) if text.starts_with(['[', '{', '"']) => return Err(Self::worded(&cause)),
             // Text needs no quotes on a command line.
             Err(_) => DeValue::String(text.into()),
         };
@@ -115,19 +115,26 @@ impl<'a> Document<'a> {
         Some(Place { line, ..Place::in_source(self.file, &self.text[start..], span.start - start..span.end - start) })
     }
 
-    /// Turns "unknown field `x`, expected one of `a`, `b`" into a cause and a suggestion.
     fn error(&self, cause: &toml::de::Error) -> Error {
+        Self::worded(cause).at(cause.span().and_then(|span| self.place(span)))
+    }
+
+    /// Turns "unknown field `x`, expected one of `a`, `b`" into a cause and a suggestion.
+    fn worded(cause: &toml::de::Error) -> Error {
         let message =
             cause.message().replace("unknown field", "unknown key").replace("unknown variant", "unknown name");
-        let error = match message.split_once("`, expected ").filter(|_| message.starts_with("unknown ")) {
+        match message.split_once("`, expected ").filter(|_| message.starts_with("unknown ")) {
             Some((unknown, expected)) => {
                 let word = unknown.split_once('`').map_or(unknown, |(_, word)| word);
                 let close = did_you_mean(word, expected.split('`').skip(1).step_by(2));
                 Error::input(format!("{unknown}`")).help(close.unwrap_or_else(|| format!("expected {expected}")))
             }
+            // The limit is the parser's own.
+            None if message.contains("recursion") => {
+                Error::input("nested more than 80 levels deep, which is the limit")
+            }
             None => Error::input(message),
-        };
-        error.at(cause.span().and_then(|span| self.place(span)))
+        }
     }
 }
 
