@@ -10,6 +10,9 @@ use crate::{
 
 /// The pages that `TaskMemoryManager` can address.
 const PAGE_TABLE_SIZE: u32 = 8192;
+/// No limit on events covers a copy that runs with all the memory that it wants, so it stops here: at 256 GiB in
+/// the smallest pages that Spark picks.
+const MOST_UNCONSTRAINED_PAUSES: u32 = 1 << 18;
 
 /// Why a task has stopped. All but the last two are followed by another [`Execution::advance`].
 #[derive(Clone, Copy, Debug)]
@@ -139,8 +142,22 @@ impl Execution {
         let mut manager = MemoryManager::new(Regions::unified(plenty, Bytes::ZERO, 1.0, 0.0, plenty));
         // That much memory would come with larger pages.
         let mut copy = Self { most_pages: u32::MAX, ..self.clone() };
-        while !matches!(copy.advance(&mut manager), Pause::Done | Pause::OutOfMemory) {}
-        (copy.peak(), manager.finish_task(self.ledger.task()))
+        let (mut pauses, mut is_forced, mut share_done) = (0, false, 1.0);
+        loop {
+            match copy.advance(&mut manager) {
+                Pause::Done | Pause::OutOfMemory => break,
+                Pause::Spill => is_forced = true,
+                Pause::Work(_) if pauses >= MOST_UNCONSTRAINED_PAUSES => {
+                    // It would go on growing at this rate, unless a threshold makes it spill.
+                    share_done = if is_forced { 1.0 } else { copy.position };
+                    break;
+                }
+                _ => {}
+            }
+            pauses += 1;
+        }
+        let whole = |held: Bytes| if share_done < 1.0 { held.times(1.0 / share_done).min(plenty) } else { held };
+        (whole(copy.peak()), whole(manager.finish_task(self.ledger.task())))
     }
 
     pub fn advance(&mut self, manager: &mut MemoryManager) -> Pause {

@@ -5,6 +5,10 @@ mod targets;
 
 use std::{panic::catch_unwind, path::Path};
 
+use spillcast::{
+    engine::{WhatIf, record},
+    scenario::Scenario,
+};
 use targets::Target;
 
 use crate::common::project_file;
@@ -49,4 +53,20 @@ fn a_log_with_absurd_figures_is_imported_or_refused() {
 #[test]
 fn scenarios_survive_to_the_engine() {
     survives(&targets::SCENARIOS);
+}
+
+#[test]
+fn the_need_of_a_task_that_no_memory_could_hold_is_worked_out_quickly() {
+    let job = "data.t = { rows = 1e7, splits = 1 }\n\
+               stage = [{ scan = 't', operators = [{ hash-aggregate = { keys = 1e7, row_size = 1e9 } }] }]";
+    let (_, recording) = record(&Scenario::parse("job.toml", job).unwrap(), &WhatIf::default(), None).unwrap();
+    let need = recording.demand.iter().map(|demand| demand.max.0).max().unwrap() as f64;
+    assert!((0.9e16..1.1e16).contains(&need), "{need}");
+}
+
+#[test]
+fn toml_past_the_limit_on_nesting_is_refused_by_name() {
+    let nested = |depth| Scenario::parse("job.toml", &format!("a = {}{}", "[".repeat(depth), "]".repeat(depth)));
+    assert!(nested(80).unwrap_err().to_string().contains("unknown key"));
+    assert!(nested(81).unwrap_err().to_string().contains("more than 80 levels"));
 }

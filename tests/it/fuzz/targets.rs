@@ -204,7 +204,8 @@ fn import_log(input: &[u8], scratch: &Path) -> Result<()> {
 fn scenario_seeds(project: &Path) -> Vec<Vec<u8>> {
     let import = |log: &str| infer::import(&eventlog::read(project.join("tests/data/infer").join(log)).unwrap());
     let imported = ["tpch-q9-starved.zstd", "rdd-iterate.zstd", "skew-split.zstd", "unions-roomy.zstd"];
-    let written = ["scenarios", "tests/data/jobs"].map(|folder| files_in(project.join(folder), &["toml"]));
+    let written =
+        ["scenarios", "tests/data", "tests/data/jobs"].map(|folder| files_in(project.join(folder), &["toml"]));
     written.into_iter().flatten().chain(imported.map(|log| import(log).unwrap().into_bytes())).collect()
 }
 
