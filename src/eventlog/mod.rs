@@ -1,6 +1,7 @@
 //! Spark event logs, from bytes to [`Observed`]: what a run did, with nothing inferred.
 //!
 //! `input` finds a log's parts and unpacks them, `events` parses lines, and `fold` adds events up.
+//! `pipeline` runs the three on several threads.
 
 mod events;
 mod fold;
@@ -9,6 +10,9 @@ pub mod inspection;
 pub mod limits;
 mod observed;
 mod pipeline;
+#[cfg(test)]
+mod tests;
+mod text;
 
 use std::path::Path;
 
@@ -19,5 +23,5 @@ use crate::Result;
 
 /// Reads a log: a file in any of Spark's codecs, a zip, or a rolling or Databricks folder. `-` is standard input.
 pub fn read(path: impl AsRef<Path>) -> Result<Observed> {
-    pipeline::read(path.as_ref())
+    pipeline::read(path.as_ref(), limits::Limits::default())
 }

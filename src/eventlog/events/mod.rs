@@ -1,6 +1,7 @@
 //! One line of a log to one [`Event`], in the shapes that Spark's `JsonProtocol` writes from 1.x to 4.x.
 
 pub mod app;
+pub mod metrics;
 pub mod sql;
 pub mod stage;
 pub mod task;
@@ -10,13 +11,12 @@ mod values;
 use std::borrow::Cow;
 
 use serde::Deserialize;
-pub use values::shortened;
 
 use super::limits;
 use crate::Result;
 
 /// The events that bear on memory.
-pub enum Event {
+pub enum Event<'a> {
     LogStart(app::LogStart),
     Environment(app::Environment),
     AppStart(app::AppStart),
@@ -29,13 +29,13 @@ pub enum Event {
     JobEnd(stage::JobEnd),
     StageSubmitted(stage::StageEvent),
     StageCompleted(stage::StageEvent),
-    StagePeaks(Box<task::StagePeaks>),
+    StagePeaks(Box<metrics::StagePeaks>),
     TaskStart,
     TaskEnd(Box<task::Ended>),
     BlockUpdated(stage::BlockUpdated),
     Unpersist(stage::Unpersist),
-    SqlStart(Box<sql::PlanEvent>),
-    SqlUpdate(Box<sql::PlanEvent>),
+    SqlStart(Box<sql::PlanEvent<'a>>),
+    SqlUpdate(Box<sql::PlanEvent<'a>>),
     SqlEnd(sql::End),
     DriverMetrics(sql::DriverMetrics),
     Streaming,
@@ -46,25 +46,31 @@ pub enum Event {
 }
 
 /// Parses whole lines.
-pub fn parse_lines(text: &[u8]) -> Result<Vec<Event>> {
-    // Before 3.0 Spark wrote the driver's own charset, which only names and messages can show.
-    let text = str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Cow::Borrowed);
-    let mut start = 0;
-    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
-    let lines = ends.map(|end| &text[std::mem::replace(&mut start, end + 1)..end]);
-    lines
-        .map(|line| line.trim_start_matches('\u{feff}').trim_ascii())
-        .filter(|line| !line.is_empty())
-        .map(parse)
-        .collect()
+pub fn parse_lines(mut text: &str) -> Result<Vec<Event<'_>>> {
+    let (mut events, mut scratch) = (Vec::new(), String::new());
+    loop {
+        // Files that were joined each bring their byte order mark.
+        text = text.trim_start_matches(|c: char| c.is_ascii_whitespace() || c == '\u{feff}');
+        if text.is_empty() {
+            return Ok(events);
+        }
+        let (line, rest) = text.split_at(memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len()));
+        events.push(parse(line.trim_ascii_end(), &mut scratch)?);
+        text = rest;
+    }
 }
 
-fn parse(line: &str) -> Result<Event> {
+fn parse<'a>(line: &'a str, scratch: &mut String) -> Result<Event<'a>> {
     let Some(name) = event_name(line).filter(|_| line.ends_with('}')) else { return Ok(Event::Unreadable) };
+    // An object of two bytes can take a hundred once it is parsed.
+    if line.len() as u64 > limits::OBJECTS {
+        let objects = line.bytes().filter(|byte| *byte == b'{').count();
+        limits::check(objects as u64, limits::OBJECTS, "JSON objects in one line")?;
+    }
     let name = name.strip_prefix("org.apache.spark.sql.execution.ui.").unwrap_or(&name);
     let event = match name.strip_prefix("SparkListener").unwrap_or(name) {
         "TaskStart" => Some(Event::TaskStart),
-        "TaskEnd" => task::parse_end(line).map(Event::TaskEnd),
+        "TaskEnd" => task::parse_end(line, scratch).map(Event::TaskEnd),
         "BlockUpdated" => json(line).map(Event::BlockUpdated),
         "LogStart" | "DBCEventLoggingListenerMetadata" => json(line).map(Event::LogStart),
         "EnvironmentUpdate" => json(line).map(Event::Environment),
@@ -118,6 +124,7 @@ fn deep_json<'a, T: Deserialize<'a>>(line: &'a str) -> Result<Option<T>> {
     Ok(T::deserialize(&mut parser).ok())
 }
 
+/// The most brackets that are open at once.
 fn nesting(line: &str) -> u64 {
     let (mut depth, mut deepest, mut in_string) = (0_u64, 0, false);
     let mut bytes = line.bytes();

@@ -2,17 +2,18 @@
 
 use serde::Deserialize;
 
-use super::values::{Count, SparkProperties};
+use super::values::{Count, SparkProperties, Text};
 
 /// The start of an execution, or a new version of its plan.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct PlanEvent {
+pub struct PlanEvent<'a> {
     pub execution_id: u64,
     pub root_execution_id: Option<Count>,
     pub description: Option<String>,
     pub physical_plan_description: Option<String>,
-    pub spark_plan_info: Option<Node>,
+    #[serde(borrow)]
+    pub spark_plan_info: Option<Node<'a>>,
     #[serde(default)]
     pub time: Count,
     #[serde(default)]
@@ -21,17 +22,19 @@ pub struct PlanEvent {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Node {
-    pub node_name: String,
-    pub simple_string: String,
-    pub children: Vec<Node>,
-    pub metrics: Vec<NodeMetric>,
+pub struct Node<'a> {
+    #[serde(borrow)]
+    pub node_name: Text<'a>,
+    pub simple_string: Text<'a>,
+    pub children: Vec<Node<'a>>,
+    pub metrics: Vec<NodeMetric<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct NodeMetric {
-    pub name: String,
+pub struct NodeMetric<'a> {
+    #[serde(borrow)]
+    pub name: Text<'a>,
     pub accumulator_id: Count,
 }
 

@@ -14,14 +14,15 @@ static UNUSED: LazyLock<[Finder; 2]> = LazyLock::new(|| {
 });
 
 /// The line without unused objects, and without the accumulators that were handed to `take` as id, name and update.
-pub fn task_end(line: &str, mut take: impl FnMut(u64, &str, u64)) -> String {
-    let Some(at) = ACCUMULABLES.find(line.as_bytes()) else { return line.to_owned() };
+/// It is put together in `trimmed`.
+pub fn task_end<'a>(line: &'a str, trimmed: &'a mut String, mut take: impl FnMut(u64, &str, u64)) -> &'a str {
+    let Some(at) = ACCUMULABLES.find(line.as_bytes()) else { return line };
     let (head, mut rest) = line.split_at(at + ACCUMULABLES.needle().len());
     while let Some((id, name, update, after)) = plain_accumulator(rest) {
         take(id, name, update);
         rest = after.strip_prefix(',').unwrap_or(after);
     }
-    let mut trimmed = String::with_capacity(head.len() + rest.len());
+    trimmed.clear();
     trimmed.push_str(head);
     for unused in &*UNUSED {
         if let Some(start) = unused.find(rest.as_bytes())
@@ -31,7 +32,8 @@ pub fn task_end(line: &str, mut take: impl FnMut(u64, &str, u64)) -> String {
             rest = after;
         }
     }
-    trimmed + rest
+    trimmed.push_str(rest);
+    trimmed
 }
 
 /// Reads `{"ID":7,"Name":"spill size","Update":"12",...}`, and gives what follows too.

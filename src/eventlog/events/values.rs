@@ -1,18 +1,14 @@
 //! Values whose type differs between Spark's versions and vendors.
 
-use std::{borrow::Cow, fmt};
+use std::{borrow::Cow, fmt, ops::Deref};
 
 use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, SeqAccess, Visitor},
 };
+use serde_json::value::RawValue;
 
 use crate::{Bytes, Time, eventlog::Properties, settings::is_secret};
-
-/// The start of a message or name, which is all that anyone reads.
-pub fn shortened(text: &str) -> String {
-    text[..text.floor_char_boundary(400)].to_owned()
-}
 
 /// A count, written as a number or as a string. Anything else, and Spark's -1 for "none", is zero.
 #[derive(Clone, Copy, Default)]
@@ -96,7 +92,15 @@ impl<'de> Visitor<'de> for CountVisitor {
 /// A string that is copied only if it has escapes.
 #[derive(Default, Deserialize)]
 #[serde(transparent)]
-pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
+pub struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
 
 /// The `spark.*` entries of a map of properties, less secrets.
 #[derive(Default)]
@@ -125,10 +129,9 @@ impl<'de> Visitor<'de> for SparkProperties {
                 entries.next_value::<IgnoredAny>()?;
                 continue;
             }
-            let value = match entries.next_value()? {
-                serde_json::Value::String(text) => text,
-                other => other.to_string(),
-            };
+            // Spark writes strings, and other tools bare numbers too.
+            let json = entries.next_value::<&RawValue>()?.get();
+            let value = serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
             self.0.insert(key.into_owned(), value);
         }
         Ok(self)

@@ -7,10 +7,8 @@ use crate::{
     Error, Result,
     eventlog::{
         Executor, FailureKind, Observed, Properties, Removal, Vendor,
-        events::{
-            app::{AppStart, BlockManagerAdded, Environment, ExecutorAdded, ExecutorRemoved, LogStart},
-            shortened,
-        },
+        events::app::{AppStart, BlockManagerAdded, Environment, ExecutorAdded, ExecutorRemoved, LogStart},
+        text::shortened,
     },
 };
 
@@ -106,7 +104,7 @@ impl Fold {
     pub(super) fn executor_removed(&mut self, removed: ExecutorRemoved) {
         let reason = removed.reason.unwrap_or_default();
         let kind = FailureKind::of_executor_loss(&reason);
-        let removal = Removal { time: removed.time.instant(), kind, reason: shortened(&reason) };
+        let removal = Removal { time: removed.time.instant(), kind, reason: shortened(&reason).to_owned() };
         // YARN can report one loss twice, and only one of the reports has the cause.
         let earlier = &mut self.executor(&removed.id).removed;
         if earlier.as_ref().is_none_or(|earlier| earlier.kind == FailureKind::ExecutorLost && kind.is_memory()) {

@@ -13,8 +13,8 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    pub fn count(&self) -> u64 {
-        self.blocks.len() as u64
+    pub fn count(&self) -> usize {
+        self.blocks.len()
     }
 
     /// A `BlockUpdated` event. An eviction reports the size that it dropped.

@@ -9,13 +9,18 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Notes, Observed, Properties, Unpersist, events::Event, limits};
+use super::{
+    Notes, Observed, Properties, Unpersist,
+    events::{Event, sql::DriverMetrics},
+    limits::{self, Limits},
+};
 use crate::Result;
 
 /// An [`Observed`] under way, and the indexes that lead into it.
 #[derive(Default)]
 pub struct Fold {
     observed: Observed,
+    limits: Limits,
     executor_at: FxHashMap<String, u32>,
     job_at: FxHashMap<u32, usize>,
     /// The jobs that list each stage id and have not been seen to end, oldest first.
@@ -32,6 +37,7 @@ pub struct Fold {
     task_starts: u64,
     task_ends: u64,
     resubmissions: u64,
+    driver_metric_values: usize,
 }
 
 /// Keeps one copy of each name that recurs.
@@ -49,12 +55,16 @@ impl Names {
 }
 
 impl Fold {
-    pub fn add_all(&mut self, events: Vec<Event>) -> Result<()> {
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, ..Self::default() }
+    }
+
+    pub fn add_all(&mut self, events: Vec<Event<'_>>) -> Result<()> {
         events.into_iter().try_for_each(|event| self.add(event))?;
         self.check_limits()
     }
 
-    fn add(&mut self, event: Event) -> Result<()> {
+    fn add(&mut self, event: Event<'_>) -> Result<()> {
         match event {
             Event::LogStart(start) => self.log_start(start)?,
             Event::Environment(environment) => self.environment(environment),
@@ -70,7 +80,7 @@ impl Fold {
             Event::StageCompleted(stage) => self.stage_info(stage.info, true),
             Event::StagePeaks(peaks) => self.stage_peaks(&peaks),
             Event::TaskStart => self.task_starts += 1,
-            Event::TaskEnd(ended) => self.task_end(*ended),
+            Event::TaskEnd(mut ended) => self.task_end(&mut ended),
             Event::BlockUpdated(update) => {
                 let executor = self.executor_index(&update.info.manager.executor);
                 self.blocks.announced(executor, &update.info.id, update.info.status());
@@ -79,12 +89,7 @@ impl Fold {
             Event::SqlStart(start) => self.sql_start(*start),
             Event::SqlUpdate(update) => self.sql_update(*update),
             Event::SqlEnd(end) => self.sql_end(&end),
-            Event::DriverMetrics(metrics) => {
-                for (id, value) in metrics.accum_updates {
-                    self.plans.mark_used(id.0);
-                    self.observed.driver_metrics.entry(id.0).or_default().push(value.0);
-                }
-            }
+            Event::DriverMetrics(metrics) => self.driver_metrics(metrics),
             Event::Streaming => self.observed.app.streaming = true,
             Event::Other => {}
             Event::Unreadable => self.observed.notes.unreadable_lines += 1,
@@ -98,15 +103,31 @@ impl Fold {
         self.blocks.unpersist(rdd);
     }
 
+    fn driver_metrics(&mut self, metrics: DriverMetrics) {
+        self.driver_metric_values += metrics.accum_updates.len();
+        for (id, value) in metrics.accum_updates {
+            self.plans.mark_used(id.0);
+            self.observed.driver_metrics.entry(id.0).or_default().push(value.0);
+        }
+    }
+
     fn check_limits(&self) -> Result<()> {
-        let Observed { executors, jobs, stages, sql, notes, .. } = &self.observed;
-        limits::check(self.task_ends, limits::TASKS, "tasks")?;
-        limits::check(stages.len() as u64, limits::STAGES, "stages")?;
-        limits::check(jobs.len() as u64, limits::STAGES, "jobs")?;
-        limits::check(sql.len() as u64, limits::STAGES, "SQL executions")?;
-        limits::check(executors.len() as u64, limits::STAGES, "executors")?;
-        limits::check(self.blocks.count(), limits::BLOCKS, "cached blocks")?;
-        limits::check(notes.unreadable_lines, limits::UNREADABLE_LINES, "lines that are not events")
+        let (observed, most) = (&self.observed, self.limits);
+        let counts = [
+            (self.task_ends as usize, most.tasks, "tasks"),
+            (observed.stages.len(), most.stages, "stages"),
+            (observed.jobs.len(), most.stages, "jobs"),
+            (observed.sql.len(), most.stages, "SQL executions"),
+            (observed.executors.len(), most.stages, "executors"),
+            (observed.profiles.len(), most.stages, "resource profiles"),
+            (observed.properties.len(), most.stages, "settings"),
+            (observed.unpersists.len(), most.stages, "calls of unpersist"),
+            (observed.rdds.len(), most.rdds, "RDDs"),
+            (self.blocks.count(), most.blocks, "cached blocks"),
+            (self.column_at.len() + self.driver_metric_values, most.metrics, "metrics"),
+            (observed.notes.unreadable_lines as usize, limits::UNREADABLE_LINES, "lines that are not events"),
+        ];
+        counts.into_iter().try_for_each(|(count, limit, things)| limits::check(count as u64, limit, things))
     }
 
     /// The result, with what the reader of the bytes noted.

@@ -6,15 +6,13 @@ use std::{
     sync::Arc,
 };
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashSet, FxHasher};
 
 use super::{Fold, Names, app::Owner};
 use crate::eventlog::{
     Explained, Metric, Plan, PlanMetric, PlanNode, SqlExecution,
-    events::{
-        shortened,
-        sql::{End, Node, PlanEvent},
-    },
+    events::sql::{End, Node, PlanEvent},
+    text::shortened,
 };
 
 /// Recent versions are kept unseen, because tasks that started under them may not have ended yet.
@@ -34,12 +32,12 @@ pub struct Plans {
 }
 
 impl Fold {
-    pub(super) fn sql_start(&mut self, mut start: PlanEvent) {
+    pub(super) fn sql_start(&mut self, mut start: PlanEvent<'_>) {
         let id = start.execution_id;
         let execution = SqlExecution {
             id,
             root: start.root_execution_id.map(|root| root.0).filter(|root| *root != id),
-            description: shortened(start.description.as_deref().unwrap_or_default()),
+            description: shortened(start.description.as_deref().unwrap_or_default()).to_owned(),
             start: start.time.instant(),
             properties: self.changes(std::mem::take(&mut start.modified_configs.0), Owner::Query),
             plans: plan(start, None, &mut self.names).into_iter().collect(),
@@ -48,14 +46,16 @@ impl Fold {
         self.observed.sql.insert(id, execution);
     }
 
-    pub(super) fn sql_update(&mut self, update: PlanEvent) {
+    pub(super) fn sql_update(&mut self, update: PlanEvent<'_>) {
         let id = update.execution_id;
         let execution = self.observed.sql.entry(id).or_insert_with(|| SqlExecution { id, ..SqlExecution::default() });
         execution.updates = execution.updates.saturating_add(1);
         execution.plans.extend(plan(update, execution.plans.last(), &mut self.names));
+        // A pass visits every version that is kept, so passes get rarer as those get many.
+        let period = RECENT_VERSIONS.max(execution.plans.len().next_power_of_two() / 16);
         if execution.plans.last().is_some_and(|plan| plan.root.walk().nth(HUGE_PLAN_NODES).is_some()) {
             self.plans.drop_superseded(execution, 1);
-        } else if (execution.updates as usize).is_multiple_of(RECENT_VERSIONS) {
+        } else if (execution.updates as usize).is_multiple_of(period) {
             self.plans.drop_superseded(execution, RECENT_VERSIONS);
         }
     }
@@ -97,8 +97,9 @@ impl Plans {
     }
 }
 
-fn plan(event: PlanEvent, previous: Option<&Plan>, names: &mut Names) -> Option<Plan> {
-    let mut nodes = previous.iter().flat_map(|plan| plan.root.walk()).cloned().map(Shallow).collect();
+/// A version of a plan, which shares with the previous one all that is the same.
+fn plan(event: PlanEvent<'_>, previous: Option<&Plan>, names: &mut Names) -> Option<Plan> {
+    let mut nodes = previous.iter().flat_map(|plan| plan.root.walk()).cloned().map(Shallow::new).collect();
     let root = share(event.spark_plan_info?, &mut nodes, names);
 
     let earlier: FxHashSet<_> = previous.iter().flat_map(|plan| &plan.explained).collect();
@@ -110,23 +111,25 @@ fn plan(event: PlanEvent, previous: Option<&Plan>, names: &mut Names) -> Option<
     })
 }
 
-fn share(node: Node, known: &mut FxHashSet<Shallow>, names: &mut Names) -> Arc<PlanNode> {
+fn share(node: Node<'_>, known: &mut FxHashSet<Shallow>, names: &mut Names) -> Arc<PlanNode> {
     let children = node.children.into_iter().map(|child| share(child, known, names)).collect();
     let metrics = node.metrics.iter().map(|metric| PlanMetric {
         id: metric.accumulator_id.0,
         metric: Metric::named(&metric.name),
         name: names.shared(&metric.name),
     });
-    let node = Shallow(Arc::new(PlanNode {
+    let new = Shallow::new(Arc::new(PlanNode {
         metrics: metrics.collect(),
-        name: names.shared(&shortened(node.node_name.trim())),
+        name: names.shared(shortened(node.node_name.trim())),
         description: clipped(&node.simple_string).into(),
         children,
     }));
-    known.get(&node).map(|same| same.0.clone()).unwrap_or_else(|| {
-        known.insert(Shallow(node.0.clone()));
-        node.0
-    })
+    if let Some(same) = known.get(&new) {
+        return same.node.clone();
+    }
+    let node = new.node.clone();
+    known.insert(new);
+    node
 }
 
 fn clipped(text: &str) -> &str {
@@ -144,11 +147,24 @@ fn explained(paragraph: &str) -> Option<Explained> {
 }
 
 /// Compares nodes whose children are already shared, so without descending.
-struct Shallow(Arc<PlanNode>);
+struct Shallow {
+    node: Arc<PlanNode>,
+    /// Kept, because descriptions are long and a growing set asks again.
+    hash: u64,
+}
+
+impl Shallow {
+    fn new(node: Arc<PlanNode>) -> Self {
+        let mut hasher = FxHasher::default();
+        (&node.name, &node.description, node.metrics.first().map(|metric| metric.id)).hash(&mut hasher);
+        node.children.iter().for_each(|child| Arc::as_ptr(child).hash(&mut hasher));
+        Self { node, hash: hasher.finish() }
+    }
+}
 
 impl PartialEq for Shallow {
-    fn eq(&self, Self(other): &Self) -> bool {
-        let Self(own) = self;
+    fn eq(&self, other: &Self) -> bool {
+        let (own, other) = (&self.node, &other.node);
         (&own.name, &own.description, &own.metrics) == (&other.name, &other.description, &other.metrics)
             && own.children.iter().map(Arc::as_ptr).eq(other.children.iter().map(Arc::as_ptr))
     }
@@ -158,7 +174,6 @@ impl Eq for Shallow {}
 
 impl Hash for Shallow {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (&self.0.name, &self.0.description, self.0.metrics.first().map(|metric| metric.id)).hash(state);
-        self.0.children.iter().for_each(|child| Arc::as_ptr(child).hash(state));
+        state.write_u64(self.hash);
     }
 }

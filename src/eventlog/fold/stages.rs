@@ -6,10 +6,11 @@ use super::{Fold, app::Owner};
 use crate::eventlog::{
     Failure, Job, JobResult, MetricColumn, Peaks, Rdd, Stage, TaskEnd,
     events::{
-        shortened,
+        metrics::StagePeaks,
         stage::{JobEnd, JobStart, RddInfo, StageInfo},
-        task::{Ended, StagePeaks},
+        task::{Ended, Update},
     },
+    text::shortened,
 };
 use crate::memory::StorageLevel;
 
@@ -26,7 +27,7 @@ impl Fold {
             start: start.time.instant(),
             stage_ids: start.stage_ids,
             sql_execution: properties.get("spark.sql.execution.id").and_then(|id| id.parse().ok()),
-            description: properties.get("spark.job.description").map(|text| shortened(text)),
+            description: properties.get("spark.job.description").map(|text| shortened(text).to_owned()),
             pool: properties.get("spark.scheduler.pool").cloned(),
             properties: self.changes(properties, Owner::Job),
             ..Job::default()
@@ -63,7 +64,7 @@ impl Fold {
     pub(super) fn stage_info(&mut self, info: StageInfo, ended: bool) {
         let index = self.stage_index(info.id, info.attempt.small());
         let stage = &mut self.observed.stages[index];
-        stage.name = shortened(&info.name.unwrap_or_default());
+        stage.name = shortened(&info.name.unwrap_or_default()).to_owned();
         stage.parents = info.parents;
         stage.task_count = info.task_count.small();
         stage.profile = info.profile.small();
@@ -91,7 +92,7 @@ impl Fold {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => {
                 let scope = info.scope();
-                let mut shared = |name: &str| self.names.shared(&shortened(name));
+                let mut shared = |name: &str| self.names.shared(shortened(name));
                 place.insert(Rdd {
                     id: info.id,
                     name: shared(info.name.as_deref().unwrap_or_default()),
@@ -123,7 +124,7 @@ impl Fold {
         }
     }
 
-    pub(super) fn task_end(&mut self, mut ended: Ended) {
+    pub(super) fn task_end(&mut self, ended: &mut Ended) {
         let executor = self.executor_index(&ended.executor);
         ended.task.executor = executor;
         self.observed.executors[executor as usize].peaks.merge(&ended.peaks);
@@ -134,21 +135,32 @@ impl Fold {
         self.resubmissions += u64::from(ended.task.end == TaskEnd::Resubmitted);
 
         let index = self.stage_index(ended.stage, ended.stage_attempt);
+        self.accumulate(index, &ended.updates);
         let stage = &mut self.observed.stages[index];
-        for update in ended.updates {
-            let column = *self.column_at.entry((index, update.id)).or_insert_with(|| {
-                self.plans.mark_used(update.id);
-                stage.accumulators.push((update.id, MetricColumn::new(update.metric)));
-                stage.accumulators.len() - 1
-            });
-            stage.accumulators[column].1.push(stage.tasks.len(), update.value);
-        }
         stage.tasks.push(&ended.task);
         stage.writes_shuffle |= ended.writes_shuffle;
         stage.peaks.merge(&ended.peaks);
         let is_new = |failure: &Failure| stage.task_failures.iter().all(|known| known.kind != failure.kind);
-        if let Some(failure) = ended.failure.filter(is_new) {
+        if let Some(failure) = ended.failure.take().filter(is_new) {
             stage.task_failures.push(failure);
+        }
+    }
+
+    /// Adds the accumulator updates of the next task of the stage at `index`.
+    fn accumulate(&mut self, index: usize, updates: &[Update]) {
+        let Stage { accumulators, tasks, .. } = &mut self.observed.stages[index];
+        let mut column = 0;
+        for update in updates {
+            // A stage's tasks list their accumulators in one order, so the next column is mostly the right one.
+            if accumulators.get(column).is_none_or(|(id, _)| *id != update.id) {
+                column = *self.column_at.entry((index, update.id)).or_insert_with(|| {
+                    self.plans.mark_used(update.id);
+                    accumulators.push((update.id, MetricColumn::new(update.metric)));
+                    accumulators.len() - 1
+                });
+            }
+            accumulators[column].1.push(tasks.len(), update.value);
+            column += 1;
         }
     }
 }

@@ -2,10 +2,13 @@
 
 use std::io::{self, BufReader, Cursor, Read};
 
-use super::framing::{self, Blocks};
+use super::{
+    framing::{self, Blocks},
+    meter::Meter,
+};
 use crate::{Error, Result};
 
-pub type Stream<'a> = Box<dyn Read + 'a>;
+pub type Stream<'a> = Box<dyn Read + Send + 'a>;
 
 /// Enough to reach an event behind a few stray lines.
 const HEAD_BYTES: u64 = 16 << 10;
@@ -26,26 +29,26 @@ pub enum Content {
 }
 
 /// Takes off every layer of compression. The stream starts at the first byte of the content.
-pub fn unpack(mut stream: Stream<'_>) -> io::Result<(Content, Stream<'_>)> {
+pub fn unpack<'a>(mut stream: Stream<'a>, meter: &'a Meter) -> io::Result<(Content, Stream<'a>)> {
     for _ in 0..=MAX_LAYERS {
         let mut head = Vec::new();
         let is_cut = match stream.by_ref().take(HEAD_BYTES).read_to_end(&mut head) {
             Err(cause) if cause.kind() != io::ErrorKind::UnexpectedEof => return Err(cause),
             outcome => outcome.is_err(),
         };
-        let (decoder, content) = (decoder(&head), content(&head, is_cut));
+        let decoder = decoder(&head).ok_or_else(|| content(&head, is_cut));
         let rest: Stream<'_> = if is_cut { Box::new(CutOff) } else { stream };
         stream = Box::new(Cursor::new(head).chain(rest));
         match decoder {
-            Some(decoder) => stream = decoder(stream)?,
-            None => return Ok((content, stream)),
+            Ok(decoder) => stream = meter.unpacked(decoder(stream)?),
+            Err(content) => return Ok((content, stream)),
         }
     }
     Err(io::Error::other(format!("it is compressed more than {MAX_LAYERS} times over")))
 }
 
 /// Whether bytes are compressed or hold events, without unpacking them.
-pub fn is_packed_or_events(stream: Stream<'_>) -> bool {
+pub fn is_packed_or_events(stream: impl Read) -> bool {
     let mut head = Vec::new();
     stream.take(HEAD_BYTES).read_to_end(&mut head).is_ok()
         && (decoder(&head).is_some()

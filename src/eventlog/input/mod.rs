@@ -1,182 +1,140 @@
-//! From a path to the text of each part of a log, in order.
+//! From a path to the lines of each part of a log, in order.
 
 mod codec;
+mod find;
 mod framing;
+mod lines;
+mod meter;
 mod names;
 
-use std::{
-    fs::{self, File},
-    io::{self, Read, Seek},
-    path::{Path, PathBuf},
-};
+use std::{fs::File, io, path::Path};
 
 use codec::{Content, Stream};
+pub use find::{find_logs, looks_like_log};
+pub use lines::Lines;
+use meter::Meter;
 use zip::ZipArchive;
 
-use super::Notes;
+use super::{
+    Notes,
+    limits::{self, Limits},
+};
 use crate::{Error, Result};
 
-/// One file of a log, unpacked.
-pub struct Part<'a> {
-    pub name: &'a str,
-    pub text: Stream<'a>,
-    pub is_last: bool,
+type Visit<'v> = &'v mut dyn FnMut(Lines<'_>) -> Result<()>;
+
+/// Hands each file of the log at `path` to `visit`, unpacked.
+pub fn each_part(path: &Path, limits: Limits, visit: Visit<'_>) -> Result<Notes> {
+    Opener { meter: &Meter::new(limits), visit }.any(path)
 }
 
-type Visit<'v> = &'v mut dyn FnMut(Part<'_>) -> Result<()>;
-
-/// Hands each part of the log at `path` to `visit`.
-pub fn each_part(path: &Path, visit: Visit<'_>) -> Result<Notes> {
-    if path == Path::new("-") {
-        single("standard input", Box::new(io::stdin().lock()), visit)
-    } else if path.is_dir() {
-        folder(path, visit)
-    } else {
-        let name = path.display().to_string();
-        names::refuse_compacted(&name)?;
-        single(&name, open(path)?, visit)
-    }
+/// Opens each of the forms that a log comes in.
+struct Opener<'a> {
+    meter: &'a Meter,
+    visit: Visit<'a>,
 }
 
-/// Whether `path` is an event log, a zip or a folder, and so neither a scenario nor a file of settings.
-///
-/// It reads only the start of a file, and nothing from a pipe: `-` and other pipes count as logs.
-pub fn looks_like_log(path: impl AsRef<Path>) -> bool {
-    let path = path.as_ref();
-    if !path.is_file() {
-        return path == Path::new("-") || path.exists();
-    }
-    // A compressed file that is damaged is still better explained by the log reader.
-    open(path).is_ok_and(|file| codec::is_packed_or_events(file))
-}
-
-/// The logs in a folder and all below it, sorted. A rolling or Databricks folder counts as one.
-pub fn find_logs(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
-    let mut logs = Vec::new();
-    let mut folders = vec![folder.as_ref().to_owned()];
-    while let Some(folder) = folders.pop() {
-        let entries = entries(&folder)?;
-        if names::is_one_log(&folder.to_string_lossy(), entries.iter().map(String::as_str)) {
-            logs.push(folder);
-            continue;
-        }
-        for path in entries.iter().map(|name| folder.join(name)) {
-            if path.is_file() && holds_log(&path) {
-                logs.push(path);
-            } else if path.is_dir() && !path.is_symlink() {
-                folders.push(path);
-            }
+impl<'a> Opener<'a> {
+    fn any(&mut self, path: &Path) -> Result<Notes> {
+        if path == Path::new("-") {
+            self.single("standard input", self.meter.stored(io::stdin()))
+        } else if path.is_dir() {
+            self.folder(path)
+        } else {
+            let name = path.display().to_string();
+            names::refuse_compacted(&name)?;
+            self.single(&name, self.open(path)?)
         }
     }
-    logs.sort();
-    Ok(logs)
+
+    fn open(&self, path: &Path) -> Result<Stream<'a>> {
+        Ok(self.meter.stored(File::open(path).map_err(|cause| Error::unreadable(path, &cause))?))
+    }
+
+    fn single(&mut self, name: &str, bytes: Stream<'_>) -> Result<Notes> {
+        let (content, text) = codec::unpack(bytes, self.meter).map_err(|cause| damaged(name, &cause))?;
+        if content == Content::Zip {
+            return self.zip(name, seekable(text).map_err(|cause| damaged(name, &cause))?);
+        }
+        content.require_events(name)?;
+        (self.visit)(Lines::new(name, text, true, self.meter.limits.line))?;
+        Ok(Notes { in_progress: names::is_in_progress(name), ..Notes::default() })
+    }
+
+    fn folder(&mut self, path: &Path) -> Result<Notes> {
+        let (name, entries) = (path.display().to_string(), find::entries(path)?);
+        if !names::is_one_log(&name, &entries) {
+            return match find_logs(path)?.as_slice() {
+                [] => Err(no_log(&name)),
+                [only] => self.any(only),
+                several => Err(several_logs(&name, several.len(), &several[0].display().to_string())),
+            };
+        }
+        let parts = names::parts_in_order(&name, &entries)?;
+        for (position, file) in parts.iter().enumerate() {
+            let file = path.join(file);
+            self.part(&file.display().to_string(), self.open(&file)?, position, parts.len())?;
+        }
+        Ok(Notes { in_progress: entries.iter().any(|name| names::is_in_progress(name)), ..Notes::default() })
+    }
+
+    fn zip(&mut self, name: &str, file: File) -> Result<Notes> {
+        let bad_zip = |cause| Error::input(format!("{name} is a zip that is cut off or corrupt: {cause}"));
+        let mut zip = ZipArchive::new(file).map_err(bad_zip)?;
+        limits::check(zip.len() as u64, self.meter.limits.zip_entries, "files in a zip")?;
+        let index_of = find::logs_in(&mut zip, self.meter);
+        self.meter.check().map_err(|cause| damaged(name, &cause))?;
+        let logs = names::group(index_of.keys());
+        let Some((log, files)) = logs.last() else {
+            // An entry that cannot be opened, such as an encrypted one, is the better explanation.
+            (0..zip.len()).try_for_each(|index| zip.by_index(index).map(drop)).map_err(bad_zip)?;
+            return Err(no_log(name));
+        };
+        if !names::are_attempts(logs.iter().map(|(log, _)| log.as_str())) {
+            return Err(several_logs(name, logs.len(), &format!("{log}, once unzipped")));
+        }
+        let parts = names::parts_in_order(name, files)?;
+        for (position, &file) in parts.iter().enumerate() {
+            let entry = zip.by_index(index_of[file]).map_err(bad_zip)?;
+            self.part(&format!("{file} in {name}"), self.meter.unpacked(entry), position, parts.len())?;
+        }
+        let in_progress = files.iter().any(|file| names::is_in_progress(file));
+        Ok(Notes { in_progress, other_attempts: logs.len() - 1, ..Notes::default() })
+    }
+
+    /// Visits the part at `position` among `count`. Spark may have written nothing to the last one yet.
+    fn part(&mut self, name: &str, bytes: Stream<'_>, position: usize, count: usize) -> Result<()> {
+        let (content, text) = codec::unpack(bytes, self.meter).map_err(|cause| damaged(name, &cause))?;
+        let is_last = position + 1 == count;
+        let is_just_begun = is_last && position > 0 && matches!(content, Content::Empty | Content::CutOff);
+        if !is_just_begun {
+            content.require_events(name)?;
+        }
+        (self.visit)(Lines::new(name, text, is_last, self.meter.limits.line))
+    }
+}
+
+/// A zip's index is at its end, and its bytes may come from a pipe or a decoder.
+fn seekable(mut bytes: Stream<'_>) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    io::copy(&mut bytes, &mut file)?;
+    Ok(file)
 }
 
 /// The error for a part that cannot be read to its end.
-pub fn damaged(name: &str, cause: &io::Error) -> Error {
+fn damaged(name: &str, cause: &io::Error) -> Error {
     Error::input(match cause.kind() {
         io::ErrorKind::UnexpectedEof => format!("{name} is cut off, so events are missing"),
         _ if cause.raw_os_error().is_some() => format!("cannot read {name}: {cause}"),
+        io::ErrorKind::QuotaExceeded => format!("{name} {cause}"),
         _ => format!("{name} is corrupt: {cause}"),
     })
 }
 
-fn open(path: &Path) -> Result<Stream<'static>> {
-    Ok(Box::new(File::open(path).map_err(|cause| Error::unreadable(path, &cause))?))
-}
-
-fn entries(folder: &Path) -> Result<Vec<String>> {
-    let list = || -> io::Result<_> {
-        fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
-    };
-    let mut names: Vec<String> = list().map_err(|cause| Error::unreadable(folder, &cause))?;
-    names.retain(|name| !names::is_hidden(name));
-    Ok(names)
-}
-
-/// Whether a file found in a folder should be read. One that is named as a log is, so that its fault is told.
-fn holds_log(path: &Path) -> bool {
-    let Ok(file) = File::open(path) else { return false };
-    match codec::unpack(Box::new(&file)).map(|(content, _)| content) {
-        Ok(Content::Events) => true,
-        Ok(Content::Zip) => ZipArchive::new(&file).is_ok_and(|mut zip| logs_in(&mut zip).next().is_some()),
-        _ => path.file_name().is_some_and(|name| names::is_named_as_log(&name.to_string_lossy())),
-    }
-}
-
-fn single(name: &str, bytes: Stream<'_>, visit: Visit<'_>) -> Result<Notes> {
-    let (content, mut text) = codec::unpack(bytes).map_err(|cause| damaged(name, &cause))?;
-    if content == Content::Zip {
-        // A zip's index is at its end, and this may be a pipe.
-        let mut copy = || {
-            let mut file = tempfile::tempfile()?;
-            io::copy(&mut text.by_ref().take(super::limits::UNPACKED.0), &mut file).map(|_| file)
-        };
-        return archive(name, copy().map_err(|cause| damaged(name, &cause))?, visit);
-    }
-    content.require_events(name)?;
-    visit(Part { name, text, is_last: true })?;
-    Ok(Notes { in_progress: names::is_in_progress(name), ..Notes::default() })
-}
-
-/// Visits the part at `position` among `count`. Spark may have written nothing to the last one yet.
-fn part(name: &str, bytes: Stream<'_>, position: usize, count: usize, visit: Visit<'_>) -> Result<()> {
-    let (content, text) = codec::unpack(bytes).map_err(|cause| damaged(name, &cause))?;
-    let is_last = position + 1 == count;
-    if position == 0 || !(is_last && matches!(content, Content::Empty | Content::CutOff)) {
-        content.require_events(name)?;
-    }
-    visit(Part { name, text, is_last })
-}
-
-fn folder(path: &Path, visit: Visit<'_>) -> Result<Notes> {
-    let (name, entries) = (path.display().to_string(), entries(path)?);
-    if !names::is_one_log(&name, entries.iter().map(String::as_str)) {
-        return match find_logs(path)?.as_slice() {
-            [] => Err(Error::input(format!("{name} holds no Spark event log"))),
-            [only] => each_part(only, visit),
-            several => Err(several_logs(&name, several.len(), &several[0].display().to_string())),
-        };
-    }
-    let parts = names::parts_in_order(&name, &entries)?;
-    for (position, file) in parts.iter().enumerate() {
-        let file = path.join(file);
-        part(&file.display().to_string(), open(&file)?, position, parts.len(), visit)?;
-    }
-    Ok(Notes { in_progress: entries.iter().any(|name| names::is_in_progress(name)), ..Notes::default() })
+fn no_log(name: &str) -> Error {
+    Error::input(format!("{name} holds no Spark event log"))
 }
 
 fn several_logs(name: &str, count: usize, first: &str) -> Error {
     Error::input(format!("{name} holds {count} event logs")).help(format!("pass one of them, such as {first}"))
-}
-
-/// The entries of a zip that are logs or parts of one.
-fn logs_in<R: Read + Seek>(zip: &mut ZipArchive<R>) -> impl Iterator<Item = (String, usize)> {
-    (0..zip.len()).filter_map(|index| {
-        let entry = zip.by_index(index).ok().filter(|entry| entry.is_file())?;
-        let name = entry.name().ok()?.replace('\\', "/");
-        let is_log = || codec::unpack(Box::new(entry)).is_ok_and(|(content, _)| content == Content::Events);
-        (!name.split('/').any(names::is_hidden) && (names::is_part(&name) || is_log())).then_some((name, index))
-    })
-}
-
-fn archive(name: &str, file: File, visit: Visit<'_>) -> Result<Notes> {
-    let bad_zip = |cause| Error::input(format!("{name} is a zip that is cut off or corrupt: {cause}"));
-    let mut zip = ZipArchive::new(file).map_err(bad_zip)?;
-    let index_of: std::collections::BTreeMap<String, usize> = logs_in(&mut zip).collect();
-    let logs = names::group(index_of.keys());
-    let Some((log, files)) = logs.last() else {
-        (0..zip.len()).try_for_each(|index| zip.by_index(index).map(drop)).map_err(bad_zip)?;
-        return Err(Error::input(format!("{name} holds no Spark event log")));
-    };
-    if !names::are_attempts(logs.iter().map(|(log, _)| log.as_str())) {
-        return Err(several_logs(name, logs.len(), &format!("{log}, once unzipped")));
-    }
-    let parts = names::parts_in_order(name, files)?;
-    for (position, &file) in parts.iter().enumerate() {
-        let entry = zip.by_index(index_of[file]).map_err(bad_zip)?;
-        part(&format!("{file} in {name}"), Box::new(entry), position, parts.len(), visit)?;
-    }
-    let in_progress = files.iter().any(|file| names::is_in_progress(file));
-    Ok(Notes { in_progress, other_attempts: logs.len() - 1, ..Notes::default() })
 }

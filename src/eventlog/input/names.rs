@@ -39,9 +39,9 @@ pub fn is_part(path: &str) -> bool {
 }
 
 /// Whether a folder with these entries is a rolling or Databricks log.
-pub fn is_one_log<'a>(folder: &str, entries: impl Iterator<Item = &'a str> + Clone) -> bool {
+pub fn is_one_log(folder: &str, entries: &[String]) -> bool {
     folder_and_file(folder).1.starts_with("eventlog_v2_")
-        || entries.clone().any(|name| is_part(name) && place(name) != Some(Place::Current))
+        || entries.iter().any(|name| is_part(name) && place(name) != Some(Place::Current))
 }
 
 /// Checksums and the droppings of macOS.
@@ -55,9 +55,9 @@ pub fn is_in_progress(name: &str) -> bool {
 
 /// Whether a name starts like the id of an application.
 pub fn is_named_as_log(name: &str) -> bool {
-    let ids = ["application_", "app-", "local-"].iter().filter_map(|prefix| name.strip_prefix(prefix));
+    let mut ids = ["application_", "app-", "local-"].iter().filter_map(|prefix| name.strip_prefix(prefix));
     let codec = name.trim_end_matches(".inprogress").split_once('.').map(|(_, suffix)| suffix);
-    ids.into_iter().any(|id| id.starts_with(|c: char| c.is_ascii_digit()))
+    ids.any(|id| id.starts_with(|c: char| c.is_ascii_digit()))
         && matches!(codec, None | Some("zstd" | "lz4" | "lzf" | "snappy"))
 }
 

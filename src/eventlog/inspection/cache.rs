@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::{
@@ -49,8 +49,7 @@ pub enum CacheFit {
 }
 
 pub fn cached_rdds(observed: &Observed) -> Vec<CachedRdd> {
-    let mut blocks = FxHashMap::<u32, Vec<&Block>>::default();
-    observed.blocks.iter().for_each(|block| blocks.entry(block.rdd).or_default().push(block));
+    let mut blocks = observed.blocks_by_rdd();
 
     // A block that finds no room is never announced, so count the tasks that should have stored one.
     let mut computed = FxHashMap::<u32, usize>::default();
@@ -73,7 +72,7 @@ pub fn cached_rdds(observed: &Observed) -> Vec<CachedRdd> {
 fn judge(rdd: &Rdd, blocks: Option<&[&Block]>, computed: usize) -> CachedRdd {
     let in_memory = blocks.map(|blocks| {
         let stored = blocks.iter().filter(|block| !block.memory_size.is_zero());
-        stored.map(|block| block.partition).collect::<rustc_hash::FxHashSet<_>>().len()
+        stored.map(|block| block.partition).collect::<FxHashSet<_>>().len()
     });
     let evictions = blocks.map(|blocks| blocks.iter().map(|block| u64::from(block.evictions)).sum());
     let expected = if rdd.level.memory { computed.min(rdd.partitions as usize) } else { 0 };

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::{
-    Bytes, Time,
-    eventlog::{Executor, Observed, Peaks},
+    Bytes,
+    eventlog::{Executor, Observed, Peaks, most_at_once},
 };
 
 /// What makes Spark sample and log executors' memory, from 3.0 on.
@@ -109,7 +109,7 @@ fn layout(observed: &Observed, executors: &[&Executor]) -> LoggedLayout {
     let set_overhead = || size("spark.executor.memoryOverhead").or(size("spark.yarn.executor.memoryOverhead"));
     LoggedLayout {
         executors: executors.len(),
-        most_at_once: most_at_once(executors),
+        most_at_once: most_at_once(executors.iter().map(|executor| executor.lifetime())).max(1) as usize,
         local,
         cores: typical.cores,
         heap: profile.and_then(|profile| profile.memory).or(set_heap),
@@ -124,18 +124,4 @@ fn layout(observed: &Observed, executors: &[&Executor]) -> LoggedLayout {
 /// A size whose unit, if it has none, is MiB.
 fn size_in_mib(text: &str) -> Option<Bytes> {
     text.trim().parse().map(Bytes::mib).ok().or_else(|| text.parse().ok())
-}
-
-fn most_at_once(executors: &[&Executor]) -> usize {
-    let mut changes: Vec<(Time, isize)> = Vec::new();
-    for executor in executors {
-        changes.push((executor.added.unwrap_or_default(), 1));
-        changes.extend(executor.removed.as_ref().and_then(|removal| removal.time).map(|time| (time, -1)));
-    }
-    changes.sort_unstable();
-    let counts = changes.iter().scan(0, |alive, (_, change)| {
-        *alive += change;
-        Some(*alive)
-    });
-    counts.max().unwrap_or(0).max(1).unsigned_abs()
 }

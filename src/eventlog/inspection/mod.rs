@@ -14,7 +14,7 @@ pub use failures::FailureCount;
 use serde::Serialize;
 pub use spills::{SpillCause, SpilledStage};
 
-use super::{JobResult, Observed, Peaks, Totals, Vendor};
+use super::{Observed, Peaks, Totals, Vendor};
 
 /// The answer of `simulate inspect`.
 #[derive(Clone, Debug, Serialize)]
@@ -111,7 +111,7 @@ impl Inspection {
 fn ending(observed: &Observed, totals: &Totals) -> Ending {
     if !totals.succeeded() {
         Ending::Failed
-    } else if !observed.is_complete() || observed.jobs.iter().any(|job| job.result == JobResult::Unfinished) {
+    } else if !observed.is_complete() || !observed.all_jobs_ended() {
         Ending::Unfinished
     } else {
         Ending::Succeeded

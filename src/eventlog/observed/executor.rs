@@ -1,3 +1,5 @@
+//! Executors, and the samples of their memory.
+
 use serde::Serialize;
 
 use super::FailureKind;
@@ -33,6 +35,22 @@ impl Executor {
     pub fn is_driver(&self) -> bool {
         self.id == "driver"
     }
+
+    /// When it came, and when it left if it did.
+    pub(crate) fn lifetime(&self) -> (Time, Option<Time>) {
+        (self.added.unwrap_or_default(), self.removed.as_ref().and_then(|removal| removal.time))
+    }
+}
+
+/// The most of these lifetimes that overlap. One that ends as another starts does not.
+pub(crate) fn most_at_once(lifetimes: impl Iterator<Item = (Time, Option<Time>)>) -> u32 {
+    let mut changes: Vec<_> = lifetimes.flat_map(|(start, end)| [(start, 1), (end.unwrap_or(Time::MAX), -1)]).collect();
+    changes.sort_unstable();
+    let alive = changes.iter().scan(0_i64, |count, (_, change)| {
+        *count += change;
+        Some(*count)
+    });
+    alive.max().unwrap_or(0) as u32
 }
 
 /// An executor's departure.

@@ -2,8 +2,7 @@
 
 use serde::Serialize;
 
-use super::stage::is_name;
-use crate::eventlog::events::shortened;
+use crate::eventlog::text::{is_name, shortened};
 
 /// Why a task, stage or job failed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -100,7 +99,7 @@ impl Failure {
     }
 
     pub(crate) fn new(kind: FailureKind, message: &str) -> Self {
-        Self { kind, message: shortened(message) }
+        Self { kind, message: shortened(message).to_owned() }
     }
 }
 

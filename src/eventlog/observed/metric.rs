@@ -1,3 +1,5 @@
+//! SQL metrics, and the values that tasks gave them.
+
 use super::packed;
 
 /// The SQL metrics that bear on memory and volume. Tasks' values are kept for all but [`Metric::Other`].

@@ -12,15 +12,18 @@ mod totals;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+pub(crate) use executor::most_at_once;
 pub use executor::{Executor, Peaks, Removal, ResourceProfile};
 pub use failure::{Failure, FailureKind};
 pub use metric::{Metric, MetricColumn};
 pub use plan::{Explained, Plan, PlanMetric, PlanNode, SqlExecution};
+use rustc_hash::FxHashMap;
 pub use stage::{Rdd, Stage};
 pub use stage_plan::{PlanIndex, StagePlan};
 pub use task::{Locality, Task, TaskEnd, Tasks};
 pub use totals::Totals;
 
+use super::text::plain_call_site;
 use crate::{Bytes, Time};
 
 /// `spark.*` settings by key. Those whose key suggests a secret are left out.
@@ -115,6 +118,16 @@ pub struct Job {
     pub properties: Arc<Properties>,
 }
 
+impl Job {
+    /// Why it was aborted. A cancelled job was not.
+    pub(crate) fn failure(&self) -> Option<FailureKind> {
+        match &self.result {
+            JobResult::Failed(failure) if failure.kind.is_failure() => Some(failure.kind),
+            _ => None,
+        }
+    }
+}
+
 /// How a job ended.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum JobResult {
@@ -195,7 +208,7 @@ impl Observed {
     /// Where in the user's code a stage came from, as `count at etl.py:12`, without folders.
     /// Text of any other form may be anything, and gives nothing.
     pub fn call_site(&self, stage: &Stage) -> Option<String> {
-        stage::plain_call_site(&stage.name).or_else(|| stage::plain_call_site(&self.sql_of(stage)?.description))
+        plain_call_site(&stage.name).or_else(|| plain_call_site(&self.sql_of(stage)?.description))
     }
 
     /// A stage's RDDs, in order of id, so parents come first.
@@ -203,11 +216,32 @@ impl Observed {
         stage.rdd_ids.iter().filter_map(|id| self.rdds.get(id))
     }
 
+    /// Every task end, stage by stage.
+    pub(crate) fn tasks(&self) -> impl Iterator<Item = Task> {
+        self.stages.iter().flat_map(|stage| stage.tasks.iter())
+    }
+
+    pub(crate) fn blocks_by_rdd(&self) -> FxHashMap<u32, Vec<&Block>> {
+        let mut by_rdd = FxHashMap::<_, Vec<_>>::default();
+        self.blocks.iter().for_each(|block| by_rdd.entry(block.rdd).or_default().push(block));
+        by_rdd
+    }
+
+    /// When the first job started. Early 1.x gives times only to stages.
+    pub(crate) fn first_start(&self) -> Option<Time> {
+        let first_stage = || self.stages.iter().filter_map(|stage| stage.submitted).min();
+        self.jobs.iter().filter_map(|job| job.start).min().or_else(first_stage)
+    }
+
+    /// Whether the log reaches the end of every job.
+    pub(crate) fn all_jobs_ended(&self) -> bool {
+        self.jobs.iter().all(|job| job.result != JobResult::Unfinished)
+    }
+
     /// Whether the log holds the whole run, as far as it can tell.
     pub fn is_complete(&self) -> bool {
-        let all_jobs_ended = self.jobs.iter().all(|job| job.result != JobResult::Unfinished);
         // Databricks never logs the end of an application.
-        let ended = self.app.end.is_some() || (self.app.vendor == Some(Vendor::Databricks) && all_jobs_ended);
+        let ended = self.app.end.is_some() || (self.app.vendor == Some(Vendor::Databricks) && self.all_jobs_ended());
         ended && !self.notes.cut_off
     }
 

@@ -1,3 +1,5 @@
+//! SQL executions and their physical plans.
+
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -75,6 +77,13 @@ impl PlanNode {
         first_word(&self.name)
     }
 
+    /// Whether it only marks a boundary, and does nothing to rows.
+    pub(crate) fn is_wrapper(&self) -> bool {
+        let name = self.operator();
+        matches!(name, "WholeStageCodegen" | "InputAdapter" | "AdaptiveSparkPlan" | "ReusedExchange")
+            || name.ends_with("QueryStage")
+    }
+
     /// The accumulator id of one of its metrics.
     pub fn metric_id(&self, metric: Metric) -> Option<u64> {
         self.metrics.iter().find(|own| own.metric == metric).map(|own| own.id)
@@ -92,7 +101,7 @@ impl PlanNode {
 }
 
 fn first_word(name: &str) -> &str {
-    name.split([' ', '(']).next().unwrap_or(name)
+    &name[..name.bytes().position(|byte| byte == b' ' || byte == b'(').unwrap_or(name.len())]
 }
 
 impl Plan {

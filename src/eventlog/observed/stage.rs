@@ -1,7 +1,9 @@
+//! Stages, and the RDDs that they compute.
+
 use std::sync::Arc;
 
 use super::{Failure, MetricColumn, Peaks, Tasks};
-use crate::{Bytes, Time, memory::StorageLevel};
+use crate::{Bytes, Time, eventlog::text::plain_call_site, memory::StorageLevel};
 
 /// One attempt at a stage.
 #[derive(Clone, Debug, Default)]
@@ -93,19 +95,4 @@ impl Rdd {
     pub fn plain_call_site(&self) -> Option<String> {
         plain_call_site(self.call_site.as_deref()?)
     }
-}
-
-pub(super) fn plain_call_site(text: &str) -> Option<String> {
-    let (action, place) = text.split_once(" at ")?;
-    let (path, line) = place.rsplit_once(':')?;
-    let file = path.rsplit(['/', '\\']).next()?;
-    let is_plain = is_name(action) && (is_name(file) || file.starts_with('<')) && line.parse::<i32>().is_ok();
-    // Adaptive execution and broadcasts submit stages from thread pools, whose frames tell a user nothing.
-    let is_pool = ["CompletableFuture.java", "FutureTask.java", "ThreadPoolExecutor.java"].contains(&file);
-    (is_plain && !is_pool).then(|| format!("{action} at {file}:{line}"))
-}
-
-/// Whether `text` could name a method, a class or a source file.
-pub(super) fn is_name(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_$.-<>".contains(c))
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Metric, Observed, Plan, PlanNode, Stage, stage::is_name};
+use super::{Metric, Observed, Plan, PlanNode, Stage};
+use crate::eventlog::text::is_name;
 
 /// The node behind every accumulator of a log. Build it once, and ask it about each stage.
 pub struct PlanIndex<'a> {
@@ -40,13 +41,6 @@ pub struct StagePlan<'a> {
 /// Adaptive execution's nodes above an exchange. Only the driver sets their metrics.
 const SHUFFLE_READERS: [&str; 2] = ["AQEShuffleRead", "CustomShuffleReader"];
 
-/// Whether a node only marks a boundary, and does nothing to rows.
-fn is_wrapper(node: &PlanNode) -> bool {
-    let name = node.operator();
-    matches!(name, "WholeStageCodegen" | "InputAdapter" | "AdaptiveSparkPlan" | "ReusedExchange")
-        || name.ends_with("QueryStage")
-}
-
 fn is_exchange(node: &PlanNode) -> bool {
     let name = node.operator();
     (name.ends_with("Exchange") && name != "ReusedExchange") || name.ends_with("ExchangeSource")
@@ -62,6 +56,7 @@ impl<'a> PlanIndex<'a> {
         index
     }
 
+    /// Indexes a node and all below it, and gives its height.
     fn add(
         &mut self,
         plan: &'a Plan,
@@ -89,13 +84,11 @@ impl<'a> PlanIndex<'a> {
     /// What a stage ran, or nothing for RDD code and for tasks that updated no SQL metric.
     pub fn stage_plan(&self, stage: &Stage) -> Option<StagePlan<'a>> {
         let owners = stage.accumulators.iter().filter_map(|(id, _)| self.owners.get(id));
-        let Owner { plan, node, .. } = *owners.max_by_key(|owner| (!is_wrapper(owner.node), owner.height))?;
+        let Owner { plan, node, .. } = *owners.max_by_key(|owner| (!owner.node.is_wrapper(), owner.height))?;
         let updated = |metric| node.metric_id(metric).is_some_and(|id| stage.accumulator(id).is_some());
         let is_written = is_exchange(node) && (updated(Metric::DataSize) || updated(Metric::RecordsWritten));
         let (root, writes_root) = if is_written { (node, true) } else { self.climb(node, stage) };
-        let mut descent = Descent { stage, seen: FxHashSet::default(), nodes: Vec::new() };
-        descent.visit(root, writes_root);
-        Some(StagePlan { plan, root, writes_root, nodes: descent.nodes })
+        Some(StagePlan::down_from(root, writes_root, plan, stage))
     }
 
     /// What a stage would run on the rows of the exchange with this accumulator. Failed tasks update no SQL metric,
@@ -110,9 +103,7 @@ impl<'a> PlanIndex<'a> {
             }
             root = parent;
         }
-        let mut descent = Descent { stage, seen: FxHashSet::default(), nodes: Vec::new() };
-        descent.visit(root, writes_root);
-        Some(StagePlan { plan, root, writes_root, nodes: descent.nodes })
+        Some(StagePlan::down_from(root, writes_root, plan, stage))
     }
 
     /// Goes up through nodes whose tasks report nothing, such as a union, or a window before Spark 3.4.
@@ -125,7 +116,7 @@ impl<'a> PlanIndex<'a> {
                 let is_written = stage.writes_shuffle && !parent.name.contains("Broadcast");
                 return if is_written { (parent, true) } else { (top, false) };
             }
-            if !is_wrapper(parent) {
+            if !parent.is_wrapper() {
                 if !parent.metrics.is_empty() && !SHUFFLE_READERS.contains(&parent.operator()) {
                     break;
                 }
@@ -158,6 +149,14 @@ impl<'a> PlanIndex<'a> {
     }
 }
 
+impl<'a> StagePlan<'a> {
+    fn down_from(root: &'a Arc<PlanNode>, writes_root: bool, plan: &'a Plan, stage: &Stage) -> Self {
+        let mut descent = Descent { stage, seen: FxHashSet::default(), nodes: Vec::new() };
+        descent.visit(root, writes_root);
+        Self { plan, root, writes_root, nodes: descent.nodes }
+    }
+}
+
 struct Descent<'a, 's> {
     stage: &'s Stage,
     /// Shared subtrees are entered once, which keeps the walk as small as the plan.
@@ -177,7 +176,7 @@ impl<'a> Descent<'a, '_> {
                 }
             }
         }
-        if !is_wrapper(node) {
+        if !node.is_wrapper() {
             self.nodes.push(node);
         }
     }

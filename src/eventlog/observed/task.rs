@@ -1,4 +1,6 @@
-use super::{FailureKind, packed};
+//! Tasks.
+
+use super::{FailureKind, packed::Table};
 use crate::{Bytes, Time};
 
 /// One end of one attempt at a task. A figure that the log lacks is zero.
@@ -110,17 +112,16 @@ pub enum TaskEnd {
     Failed(FailureKind),
 }
 
-/// The task ends of a stage in the order logged, packed to about 70 bytes each.
+/// The task ends of a stage in the order logged, packed to about 60 bytes each.
 #[derive(Clone, Debug, Default)]
 pub struct Tasks {
     heads: Vec<Head>,
-    figures: Vec<u8>,
+    figures: Table<FIGURES>,
 }
 
+/// What a task has beside its numbers.
 #[derive(Clone, Copy, Debug)]
 struct Head {
-    /// Where the task's figures start.
-    offset: usize,
     locality: Locality,
     speculative: bool,
     end: TaskEnd,
@@ -130,18 +131,19 @@ struct Head {
 /// Lists the packed fields once, for both directions.
 macro_rules! packed_fields {
     (small: $($small:ident)*; counts: $($count:ident)*; quantities: $($quantity:ident)*;) => {
-        fn pack(task: &Task, bytes: &mut Vec<u8>) {
-            $(packed::put(bytes, task.$small.into());)*
-            $(packed::put(bytes, task.$count);)*
-            $(packed::put(bytes, task.$quantity.0);)*
-            packed::put(bytes, task.duration().0);
+        const FIGURES: usize = 27;
+
+        fn pack(task: &Task) -> [u64; FIGURES] {
+            [$(task.$small.into(),)* $(task.$count,)* $(task.$quantity.0,)* task.duration().0]
         }
 
-        fn unpack(task: &mut Task, mut bytes: &[u8]) {
-            $(task.$small = packed::take(&mut bytes) as u32;)*
-            $(task.$count = packed::take(&mut bytes);)*
-            $(task.$quantity.0 = packed::take(&mut bytes);)*
-            task.finish = task.launch + Time(packed::take(&mut bytes));
+        #[inline(always)]
+        fn unpack(task: &mut Task, figures: &Table<FIGURES>, position: usize) {
+            let mut column = 0;
+            $(task.$small = figures.get(position, column) as u32; column += 1;)*
+            $(task.$count = figures.get(position, column); column += 1;)*
+            $(task.$quantity.0 = figures.get(position, column); column += 1;)*
+            task.finish = Time(task.launch.0.saturating_add(figures.get(position, column)));
         }
     };
 }
@@ -166,29 +168,32 @@ impl Tasks {
     }
 
     /// The task at a position in the order logged.
+    #[inline(always)]
     pub fn get(&self, position: usize) -> Option<Task> {
-        self.heads.get(position).map(|head| self.task(head))
+        self.heads.get(position).map(|head| self.task(position, *head))
     }
 
     /// Each task, in the order logged.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Task> + DoubleEndedIterator + Clone {
-        self.heads.iter().map(|head| self.task(head))
+        self.heads.iter().enumerate().map(|(position, head)| self.task(position, *head))
     }
 
-    fn task(&self, &Head { offset, locality, speculative, end, has_metrics }: &Head) -> Task {
+    /// Inlined, so that a caller pays only for the figures that it reads.
+    #[inline(always)]
+    fn task(&self, position: usize, Head { locality, speculative, end, has_metrics }: Head) -> Task {
         let mut task = Task { locality, speculative, end, has_metrics, ..Task::default() };
-        unpack(&mut task, &self.figures[offset..]);
+        unpack(&mut task, &self.figures, position);
         task
     }
 
     pub(crate) fn push(&mut self, task: &Task) {
         let Task { locality, speculative, end, has_metrics, .. } = *task;
-        self.heads.push(Head { offset: self.figures.len(), locality, speculative, end, has_metrics });
-        pack(task, &mut self.figures);
+        self.heads.push(Head { locality, speculative, end, has_metrics });
+        self.figures.push(&pack(task));
     }
 
     pub(crate) fn shrink(&mut self) {
         self.heads.shrink_to_fit();
-        self.figures.shrink_to_fit();
+        self.figures.shrink();
     }
 }

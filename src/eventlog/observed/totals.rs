@@ -1,6 +1,8 @@
+//! A run's sums.
+
 use serde::Serialize;
 
-use super::{JobResult, Observed, Task, TaskEnd};
+use super::{Observed, Task, TaskEnd};
 use crate::{Bytes, Time};
 
 /// A run's figures, summed over every task end, failed ones included.
@@ -67,10 +69,7 @@ impl Observed {
         let knows_cache = self.logs_blocks || !self.rdds.values().any(|rdd| rdd.level.is_cached());
         let resident = self.blocks.iter().filter(|block| block.in_memory);
         let mut totals = Totals {
-            failed_jobs: count(
-                &self.jobs,
-                |job| matches!(&job.result, JobResult::Failed(why) if why.kind.is_failure()),
-            ),
+            failed_jobs: count(&self.jobs, |job| job.failure().is_some()),
             executors_added: count(&self.executors, |executor| executor.cores.is_some()),
             lost_executors: count(&self.executors, |executor| {
                 executor.removed.as_ref().is_some_and(|removal| removal.kind.is_failure())
@@ -81,15 +80,13 @@ impl Observed {
             ..Totals::default()
         };
         let mut last_finish = None;
-        for task in self.stages.iter().flat_map(|stage| stage.tasks.iter()) {
+        for task in self.tasks() {
             totals.add(&task);
             last_finish = last_finish.max(Some(task.finish));
         }
-        // Early 1.x gives jobs no times, and a job that is still running has no end.
-        let first_stage = || self.stages.iter().filter_map(|stage| stage.submitted).min();
-        let start = self.jobs.iter().filter_map(|job| job.start).min().or_else(first_stage);
+        // A job has no end while it is running, or in early 1.x.
         let end = self.jobs.iter().map(|job| job.end.or(last_finish)).max().unwrap_or(last_finish);
-        totals.duration = end.zip(start).map_or(Time::ZERO, |(end, start)| end.saturating_sub(start));
+        totals.duration = end.zip(self.first_start()).map_or(Time::ZERO, |(end, start)| end.saturating_sub(start));
         totals
     }
 }
