@@ -16,8 +16,8 @@ pub const FREE_EXPANSION: Bytes = Bytes::gib(1);
 pub const ZIP_ENTRIES: u64 = 100_000;
 /// Levels of JSON in a SQL plan, two for each operator.
 pub const NESTING: u64 = 4_000;
-/// JSON objects in one line. A plan has one for each operator and for each of its metrics.
-pub const OBJECTS: u64 = 4_000_000;
+/// JSON values in one line. A plan has about five for each operator, and four for each of its metrics.
+pub const VALUES: u64 = 10_000_000;
 /// Lines that are not events.
 pub const UNREADABLE_LINES: u64 = 100_000;
 /// Task attempts.
@@ -29,7 +29,9 @@ pub const RDDS: u64 = 5_000_000;
 /// Copies of cached blocks.
 pub const BLOCKS: u64 = 20_000_000;
 /// Accumulators of each stage, and values of those that the driver sets.
-pub const METRICS: u64 = 20_000_000;
+pub const METRICS: u64 = 10_000_000;
+/// Stages that jobs list, skipped ones included.
+pub const LISTED_STAGES: u64 = 10_000_000;
 
 /// The limits that take gigabytes of log to reach, as a value, so that tests can lower them.
 #[derive(Clone, Copy)]
@@ -43,6 +45,7 @@ pub(super) struct Limits {
     pub rdds: u64,
     pub blocks: u64,
     pub metrics: u64,
+    pub listed_stages: u64,
 }
 
 impl Default for Limits {
@@ -57,6 +60,7 @@ impl Default for Limits {
             rdds: RDDS,
             blocks: BLOCKS,
             metrics: METRICS,
+            listed_stages: LISTED_STAGES,
         }
     }
 }

@@ -10,6 +10,7 @@ pub mod inspection;
 pub mod limits;
 mod observed;
 mod pipeline;
+mod stack;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -18,6 +19,7 @@ use std::path::Path;
 
 pub use input::{find_logs, looks_like_log};
 pub use observed::*;
+pub(crate) use stack::on_deep_stacks;
 
 use crate::Result;
 

@@ -1,6 +1,6 @@
 //! Reads a log on several threads. Each takes its turn to unpack a batch of lines, parses them, and folds their
 //! events when the batch before has been folded. So a batch never leaves its processor's cache, and no more batches
-//! are in memory than there are threads. They are plain threads, so a call from a thread pool cannot starve that pool.
+//! are in memory than there are threads.
 
 use std::{
     borrow::Cow,
@@ -18,13 +18,12 @@ use super::{
     fold::Fold,
     input::{self, Lines},
     limits::Limits,
+    on_deep_stacks,
 };
-use crate::{Error, Result};
+use crate::Result;
 
 /// Unpacking is a quarter of the work or more, and only one thread can do it at a time.
 const MOST_THREADS: usize = 4;
-/// Room to parse a plan nested as deep as the limit allows.
-const STACK_BYTES: usize = 16 << 20;
 /// A batch this large is a huge plan.
 const HUGE_BATCH_BYTES: usize = 4 << 20;
 
@@ -49,14 +48,7 @@ fn fold_part(lines: Lines<'_>, fold: &mut Fold) -> Result<bool> {
     let _ = start.send(fold);
     let queue = Mutex::new(Queue { lines, fold: first });
     let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-    thread::scope(|scope| {
-        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || work(&queue));
-        let workers: Result<Vec<_>, _> = (0..threads).map(spawn).collect();
-        let workers = workers.map_err(|cause| Error::Internal(format!("cannot start a thread: {cause}")))?;
-        workers
-            .into_iter()
-            .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })?;
+    on_deep_stacks(threads, || work(&queue))?;
     Ok(queue.lock().is_ok_and(|queue| queue.lines.is_cut_off()))
 }
 

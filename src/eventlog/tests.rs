@@ -37,7 +37,7 @@ fn zip(parts: usize, bytes: impl AsRef<[u8]>) -> Vec<u8> {
 
 #[test]
 fn each_kind_of_thing_is_read_up_to_its_limit_and_refused_past_it() {
-    let limits = Limits { tasks: 9, stages: 5, rdds: 6, blocks: 7, metrics: 8, ..Limits::default() };
+    let limits = Limits { tasks: 9, stages: 5, rdds: 6, blocks: 7, metrics: 8, listed_stages: 4, ..Limits::default() };
     let task = r#""Stage ID":0,"Task End Reason":{"Reason":"Success"},"Task Info":{"Accumulables":[{"ID":@}]}"#;
     let block =
         r#""Block Updated Info":{"Block Manager ID":{"Executor ID":"1"},"Block ID":"rdd_0_@","Storage Level":{}}"#;
@@ -45,6 +45,7 @@ fn each_kind_of_thing_is_read_up_to_its_limit_and_refused_past_it() {
         (9, "tasks", "TaskEnd", &*task.replace('@', "0")),
         (5, "stages", "StageSubmitted", r#""Stage Info":{"Stage ID":@}"#),
         (5, "jobs", "JobStart", r#""Job ID":@"#),
+        (4, "stages listed by jobs", "JobStart", r#""Job ID":@,"Stage IDs":[0]"#),
         (5, "SQL executions", "SQLExecutionStart", r#""executionId":@"#),
         (5, "executors", "ExecutorAdded", r#""Executor ID":"@""#),
         (5, "resource profiles", "ResourceProfileAdded", r#""Resource Profile Id":@"#),

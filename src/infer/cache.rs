@@ -6,12 +6,14 @@ use rustc_hash::FxHashMap;
 
 use super::{
     draft::Draft,
+    edit::add_once,
     flow::Flow,
     rdd::is_sql,
-    stage::{Reading, add_once},
+    stage::Reading,
     stats::{self, count, ratio, row_size, size},
 };
 use crate::{
+    Bytes,
     eventlog::{self, Rdd, Task},
     scenario::format::{Cache, Dataset, Records, StorageLevel},
 };
@@ -20,6 +22,8 @@ use crate::{
 const LONGEST_LINEAGE: usize = 32;
 /// A block that is this much smaller for its records than the largest went straight to disk, serialized.
 const SERIALIZED: f64 = 0.75;
+/// `StorageLevel` takes no more.
+const MOST_COPIES: u8 = 39;
 pub const UNKNOWN_SIZE: &str = "its size, which the log does not show";
 
 #[derive(Default)]
@@ -75,7 +79,8 @@ impl Caches {
 impl<'a> Reading<'_, 'a> {
     /// The level that an RDD was to be cached at when this stage ran.
     pub fn level_of(&self, rdd: &Rdd) -> Option<StorageLevel> {
-        self.run.stage().cached.iter().find(|(id, _)| *id == rdd.id).map(|(_, level)| *level)
+        let cached = &self.run.stage().cached;
+        cached.binary_search_by_key(&rdd.id, |(id, _)| *id).ok().map(|at| cached[at].1)
     }
 
     /// The rows of a cached RDD. `compute` gives them if this stage computes it.
@@ -100,6 +105,7 @@ impl<'a> Reading<'_, 'a> {
         Flow::new(name(rdd.id), false, known.rows, known.row_size)
     }
 
+    /// Notes that `tasks` of a cache's partitions are now computed, and how.
     fn learn_recipe(&mut self, rdd: &Rdd, level: StorageLevel, tasks: usize, flow: Flow) {
         let lineage = self.draft.caches.lineage + 1;
         let known = self.draft.caches.known.entry(rdd.id).or_default();
@@ -116,7 +122,6 @@ impl<'a> Reading<'_, 'a> {
         }
         (known.sampled, known.rows, known.row_size) = (fresh, flow.rows * missing, flow.row_size);
         (known.is_sql, known.lineage) = (is_sql(rdd), lineage % LONGEST_LINEAGE);
-        self.facts.is_guessed |= flow.is_guessed && flow.holds_memory();
         let mut dataset =
             Dataset { rows: Some(count(known.rows)), row_size: Some(row_size(known.row_size)), ..Dataset::default() };
         if known.lineage == 0 {
@@ -124,9 +129,9 @@ impl<'a> Reading<'_, 'a> {
             add_once(&mut dataset.assumed, "that it is an input, as its lineage is too long");
         } else {
             known.needs.clone_from(&self.needs);
-
-            (dataset.scan, dataset.read, dataset.operators) = flow.into_keys();
+            (dataset.scan, dataset.read, dataset.operators) = flow.clone().into_keys();
         }
+        self.note_doubts(&flow);
         self.draft.data.insert(name(rdd.id), dataset);
         self.facts.computes.push(name(rdd.id));
     }
@@ -135,10 +140,8 @@ impl<'a> Reading<'_, 'a> {
     fn count_elements(&mut self, rdd: &Rdd) {
         let run = self.run;
         let known = self.draft.caches.known.entry(rdd.id).or_default();
-        if known.is_sql
-            || std::mem::replace(&mut known.rows_are_used, true)
-            || run.rdds.values().any(|above| above.id > rdd.id && run.parents(above).len() > 1)
-        {
+        let reads_more = || run.rdds.values().any(|above| above.id > rdd.id && run.parents(above).len() > 1);
+        if known.is_sql || std::mem::replace(&mut known.rows_are_used, true) || reads_more() {
             return;
         }
         let hits = run.tasks().filter(|task| known.is_hit(task));
@@ -158,10 +161,10 @@ impl<'a> Reading<'_, 'a> {
                 caches.known.entry(*rdd).and_modify(|known| known.rows_are_used = true);
             }
         }
-        let (sized, open): (Vec<u32>, Vec<u32>) =
-            self.cache_reads.iter().partition(|rdd| caches.mean_block(**rdd).is_some());
+        // Where a task reads several caches, those of known size are taken off its input, and the others share the rest.
         let is_alone = self.cache_reads.iter().all(|rdd| *rdd == self.cache_reads[0]);
-        let (sized, open) = if is_alone { (Vec::new(), self.cache_reads.clone()) } else { (sized, open) };
+        let (sized, open): (Vec<u32>, Vec<u32>) =
+            self.cache_reads.iter().partition(|rdd| !is_alone && caches.mean_block(**rdd).is_some());
         if self.reads_files || open.is_empty() {
             return;
         }
@@ -187,28 +190,14 @@ impl<'a> Reading<'_, 'a> {
 impl Draft<'_> {
     /// Gives each cache its level and size, from block updates or else from the tasks that read it.
     pub fn size_caches(&mut self) {
-        let mut logged: FxHashMap<u32, Vec<&eventlog::Block>> = FxHashMap::default();
-        self.observed.blocks.iter().for_each(|block| logged.entry(block.rdd).or_default().push(block));
+        let mut logged = self.observed.blocks_by_rdd();
         for (id, known) in &self.caches.known {
-            let blocks = logged.remove(id).unwrap_or_default();
-            let whole = |bytes: &dyn Fn(&eventlog::Block) -> u64| {
-                let sizes: Vec<_> =
-                    blocks.iter().map(|block| bytes(block) as f64).filter(|bytes| *bytes > 0.0).collect();
-                Some(stats::mean(&sizes) * known.partitions as f64).filter(|bytes| *bytes > 0.0)
-            };
-            let (read, read_serialized) = known.read_sizes();
-            let reported =
-                self.observed.rdds.get(id).filter(|rdd| rdd.cached_partitions > 0 && !rdd.memory_size.is_zero());
-            let reported = reported
-                .map(|rdd| rdd.memory_size.0 as f64 * known.partitions as f64 / f64::from(rdd.cached_partitions));
-            let stored = whole(&|block| block.memory_size.0).or(read).or(reported);
-            let on_disk = whole(&|block| block.disk_size.0).or(read_serialized);
-            let is_objects = known.level.deserialized && known.level.memory;
-            let elements = stats::mean(&known.blocks.values().map(|block| block.elements).collect::<Vec<_>>())
-                * known.partitions as f64;
             let Some(dataset) = self.data.get_mut(&name(*id)) else { continue };
+            let (stored, on_disk) = known.sizes(&logged.remove(id).unwrap_or_default(), self.observed.rdds.get(id));
+            let is_objects = known.level.deserialized && known.level.memory;
+            let elements = known.whole(known.blocks.values().map(|block| block.elements));
             dataset.cache = Some(Cache {
-                level: Some(StorageLevel { replication: known.level.replication.clamp(1, 39), ..known.level }),
+                level: Some(StorageLevel { replication: known.level.replication.clamp(1, MOST_COPIES), ..known.level }),
                 size: stored.filter(|_| is_objects).map(size),
                 serialized_size: if is_objects { on_disk } else { stored.or(on_disk) }.map(size),
                 elements: (elements > 0.0).then(|| count(elements)),
@@ -226,6 +215,24 @@ impl Known {
         !task.input_bytes.is_zero() && self.source_bytes.get(&task.partition) != Some(&task.input_bytes.0)
     }
 
+    /// What a figure of some blocks would add up to over all of them.
+    fn whole(&self, figures: impl Iterator<Item = f64>) -> f64 {
+        stats::mean(&figures.collect::<Vec<_>>()) * self.partitions as f64
+    }
+
+    /// The size of all blocks in memory and on disk, by the best witness: block updates, readers, or early 1.x's totals.
+    fn sizes(&self, logged: &[&eventlog::Block], rdd: Option<&Rdd>) -> (Option<f64>, Option<f64>) {
+        let logged = |size: fn(&eventlog::Block) -> Bytes| {
+            let sizes = logged.iter().map(|block| size(block).0 as f64).filter(|bytes| *bytes > 0.0);
+            Some(self.whole(sizes)).filter(|bytes| *bytes > 0.0)
+        };
+        let (read, read_serialized) = self.read_sizes();
+        let reported = rdd
+            .filter(|rdd| rdd.cached_partitions > 0 && !rdd.memory_size.is_zero())
+            .map(|rdd| rdd.memory_size.0 as f64 * self.partitions as f64 / f64::from(rdd.cached_partitions));
+        (logged(|block| block.memory_size).or(read).or(reported), logged(|block| block.disk_size).or(read_serialized))
+    }
+
     /// The size of all blocks as stored in memory, and as those that went straight to disk were.
     fn read_sizes(&self) -> (Option<f64>, Option<f64>) {
         let density = |block: &Block| ratio(block.bytes, block.elements.max(1.0));
@@ -237,11 +244,8 @@ impl Known {
         let is_packed =
             |block: &&Block| may_differ && block.elements >= most / 2.0 && density(block) < SERIALIZED * densest;
         let (packed, whole): (Vec<&Block>, Vec<&Block>) = self.blocks.values().partition(is_packed);
-        let total = |blocks: Vec<&Block>| {
-            (!blocks.is_empty()).then(|| {
-                blocks.iter().map(|block| block.bytes).sum::<f64>() / blocks.len() as f64 * self.partitions as f64
-            })
-        };
+        let total =
+            |blocks: Vec<&Block>| (!blocks.is_empty()).then(|| self.whole(blocks.iter().map(|block| block.bytes)));
         (total(whole), total(packed))
     }
 }

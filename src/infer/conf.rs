@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    Bytes, Time,
-    eventlog::{Executor, Observed, Properties, Vendor},
+    Bytes,
+    eventlog::{Executor, Observed, Properties, Stage, Vendor, most_at_once},
     layout::Layout,
     settings::{Collector, Conf, Key, Kind, Master, Origin, Settings, SparkVersion, keys::*},
 };
@@ -32,9 +32,10 @@ pub fn conf(observed: &Observed) -> Conf {
     if let Some(cores) = commonest(workers(observed).filter_map(|executor| executor.cores)) {
         offer(&mut conf, EXECUTOR_CORES, cores);
     }
-    adopt(&mut conf, &observed.properties, |key| key != MASTER && key != VERSION && key != EXECUTOR_CORES);
+    let logged = |wanted: fn(&Key) -> bool| modelled(&observed.properties, wanted);
+    adopt(&mut conf, &logged(|key| key != MASTER && key != VERSION && key != EXECUTOR_CORES));
     if conf.get(EXECUTOR_CORES.name).is_none() {
-        adopt(&mut conf, &observed.properties, |key| key == EXECUTOR_CORES || key == TASK_CPUS);
+        adopt(&mut conf, &logged(|key| key == EXECUTOR_CORES || key == TASK_CPUS));
     }
     vendor_rules(&mut conf, observed);
     believe_executors(&mut conf, observed);
@@ -44,12 +45,22 @@ pub fn conf(observed: &Observed) -> Conf {
     recorded
 }
 
-/// What a query set for itself, of the settings that can change while an application runs.
-pub(super) fn own_conf<'a>(application: &Conf, changes: impl IntoIterator<Item = &'a Properties>) -> Conf {
+/// Names and values, as a log has them.
+type Logged<'a> = Vec<(&'a str, &'a str)>;
+
+/// What a job and then its query set, of the settings that can change while an application runs.
+pub(super) type JobChanges<'a> = [Logged<'a>; 2];
+
+pub(super) fn job_changes<'a>(observed: &'a Observed, stage: &Stage) -> JobChanges<'a> {
+    let job = observed.job_of(stage).map(|job| &job.properties);
+    let query = observed.sql_of(stage).map(|query| &query.properties);
+    [job, query].map(|own| own.map_or_else(Vec::new, |own| modelled(own, |key| key.name.starts_with("spark.sql."))))
+}
+
+/// Those of a job's changes that the model takes, and that differ from the application's settings.
+pub(super) fn own_conf(application: &Conf, changes: &JobChanges<'_>) -> Conf {
     let mut conf = application.clone();
-    for properties in changes {
-        adopt(&mut conf, properties, |key| key.name.starts_with("spark.sql."));
-    }
+    changes.iter().for_each(|logged| adopt(&mut conf, logged));
     let changed = conf.iter().filter(|(key, setting)| application.get(key) != Some(&setting.value));
     changed.map(|(key, setting)| (key, &setting.value)).collect()
 }
@@ -81,9 +92,16 @@ fn layout(conf: &Conf) -> Option<Layout> {
     Layout::new(&Settings::resolve(conf).ok()?).ok()
 }
 
-fn adopt(conf: &mut Conf, properties: &Properties, wanted: impl Fn(&Key) -> bool) {
-    let modelled = properties.iter().filter_map(|(name, value)| Some((Key::named(name)?, name, value)));
-    let mut pending: Vec<_> = modelled.filter(|(key, ..)| wanted(key)).collect();
+/// The properties that the model reads, of the keys that are `wanted`.
+fn modelled(properties: &Properties, wanted: fn(&Key) -> bool) -> Logged<'_> {
+    let kept = properties.iter().filter(|(name, _)| Key::named(name).is_some_and(wanted));
+    kept.map(|(name, value)| (name.as_str(), value.as_str())).collect()
+}
+
+/// Offers each of these settings.
+fn adopt(conf: &mut Conf, logged: &Logged<'_>) {
+    let mut pending: Vec<_> =
+        logged.iter().filter_map(|&(name, value)| Some((Key::named(name)?, name, value))).collect();
     // An older name gives way to the current one.
     pending.sort_by_key(|(key, name, _)| key.name == *name);
     // One key can need another, as `offHeap.enabled` needs a size, so those refused get a second turn.
@@ -146,19 +164,8 @@ fn master(observed: &Observed) -> String {
 }
 
 fn most_tasks_at_once(observed: &Observed) -> u32 {
-    let tasks = observed.stages.iter().flat_map(|stage| stage.tasks.iter());
     // The driver hears of a task's end after its successor has started.
-    most_at_once(tasks.map(|task| (task.launch, Some(task.launch + task.run_time)))).max(1)
-}
-
-fn most_at_once(spans: impl Iterator<Item = (Time, Option<Time>)>) -> u32 {
-    let mut changes: Vec<_> = spans.flat_map(|(start, end)| [(start, 1), (end.unwrap_or(Time::MAX), -1)]).collect();
-    changes.sort_unstable();
-    let running = changes.iter().scan(0_i64, |count, (_, change)| {
-        *count += change;
-        Some(*count)
-    });
-    running.max().unwrap_or(0) as u32
+    most_at_once(observed.tasks().map(|task| (task.launch, Some(task.launch + task.run_time)))).max(1)
 }
 
 fn vendor_rules(conf: &mut Conf, observed: &Observed) {
@@ -177,10 +184,7 @@ fn vendor_rules(conf: &mut Conf, observed: &Observed) {
 /// A cluster may grant fewer executors than were asked for, and a standalone one is not asked.
 fn believe_executors(conf: &mut Conf, observed: &Observed) {
     let (Ok(settings), Some(layout)) = (Settings::resolve(conf), layout(conf)) else { return };
-    let span = |executor: &Executor| {
-        (executor.added.unwrap_or_default(), executor.removed.as_ref().and_then(|gone| gone.time))
-    };
-    let most = most_at_once(workers(observed).map(span));
+    let most = most_at_once(workers(observed).map(Executor::lifetime));
     if most == 0 || settings.master == Master::Local {
         return;
     }
@@ -210,13 +214,14 @@ fn believe_executors(conf: &mut Conf, observed: &Observed) {
 fn unasked_executors(observed: &Observed, slots: u32) -> u32 {
     let mut stages = observed.stages.iter().peekable();
     let (mut tasks, mut unasked) = (0, 0);
-    for (count, executor) in (1..).zip(
-        workers(observed).take_while(|executor| executor.removed.as_ref().is_none_or(|gone| !gone.kind.is_failure())),
-    ) {
+    let never_failed = |executor: &&Executor| executor.removed.as_ref().is_none_or(|gone| !gone.kind.is_failure());
+    for (count, executor) in (1..).zip(workers(observed).take_while(never_failed)) {
         while let Some(stage) = stages.next_if(|stage| stage.submitted <= executor.added) {
             tasks += u64::from(stage.task_count);
         }
-        unasked = if u64::from(count) > tasks.div_ceil(slots.into()) { count } else { unasked };
+        if u64::from(count) > tasks.div_ceil(slots.into()) {
+            unasked = count;
+        }
     }
     unasked
 }

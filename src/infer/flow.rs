@@ -5,6 +5,8 @@ use crate::scenario::format::{Map, Names, Operator, Union};
 
 /// A smaller difference in rows or in their size is not worth a line.
 const NEGLIGIBLE: f64 = 0.002;
+/// Joins and unions within the second input of another. A scenario file that nests deeper cannot be read back.
+const MOST_NESTED: usize = 20;
 
 #[derive(Clone, Debug)]
 pub struct Input {
@@ -21,24 +23,39 @@ pub struct Flow {
     pub rows: f64,
     pub row_size: f64,
     /// The same as `operators` have them. Steps that hold no memory are written only once it matters.
-    stated: (f64, f64),
+    stated_rows: f64,
+    stated_size: f64,
     /// Whether the row size rests on a guess.
     pub is_guessed: bool,
     /// Whether the row count follows the partition count, as after a partial aggregate.
     pub is_partial: bool,
+    /// How deep its operators' `via` lists nest.
+    nesting: usize,
+    /// Whether operators were left out because they nested too deep.
+    pub is_cut: bool,
 }
 
 impl Flow {
     pub fn new(name: String, is_shuffled: bool, rows: f64, row_size: f64) -> Self {
-        let (inputs, stated) = (vec![Input { name, is_shuffled }], (rows, row_size));
-        Self { inputs, operators: Vec::new(), rows, row_size, stated, is_guessed: false, is_partial: false }
+        Self {
+            inputs: vec![Input { name, is_shuffled }],
+            operators: Vec::new(),
+            rows,
+            row_size,
+            stated_rows: rows,
+            stated_size: row_size,
+            is_guessed: false,
+            is_partial: false,
+            nesting: 0,
+            is_cut: false,
+        }
     }
 
     /// Adds an operator that takes the rows as they now are.
     pub fn push(&mut self, operator: Operator) {
         // A guess is always written out, so that it can be fitted.
         if self.is_guessed && matches!(operator, Operator::Sort(_) | Operator::ObjectAggregate(_)) {
-            self.stated.1 = 0.0;
+            self.stated_size = 0.0;
         }
         self.settle();
         self.operators.push(operator);
@@ -46,15 +63,16 @@ impl Flow {
 
     /// Notes what the last operator gives by its own keys.
     pub fn gives(&mut self, rows: f64, row_size: f64) {
-        (self.rows, self.row_size, self.stated) = (rows, row_size, (rows, row_size));
+        (self.rows, self.row_size) = (rows, row_size);
+        (self.stated_rows, self.stated_size) = (rows, row_size);
     }
 
     /// Brings the operators up to date with the rows.
     pub fn settle(&mut self) {
         let differs = |now: f64, stated: f64| (now - stated).abs() > NEGLIGIBLE * now.max(stated);
-        let rows = differs(self.rows, self.stated.0).then(|| count(self.rows));
-        let size = differs(self.row_size, self.stated.1).then(|| row_size(self.row_size));
-        self.stated = (self.rows, self.row_size);
+        let rows = differs(self.rows, self.stated_rows).then(|| count(self.rows));
+        let size = differs(self.row_size, self.stated_size).then(|| row_size(self.row_size));
+        (self.stated_rows, self.stated_size) = (self.rows, self.row_size);
         match self.operators.last_mut() {
             _ if rows.is_none() && size.is_none() => {}
             Some(Operator::SortMergeJoin(join) | Operator::ShuffledHashJoin(join) | Operator::BroadcastJoin(join)) => {
@@ -66,11 +84,24 @@ impl Flow {
 
     /// Takes in a second stream, and gives the `with` and `via` of the operator that reads it.
     pub fn absorb(&mut self, mut other: Self) -> (Option<String>, Vec<Operator>) {
+        if other.nesting >= MOST_NESTED {
+            other.cut();
+        }
         other.settle();
+        self.nesting = self.nesting.max(other.nesting + 1);
+        self.is_cut |= other.is_cut;
         let with = other.inputs[0].name.clone();
         self.inputs.extend(other.inputs);
         self.is_guessed |= other.is_guessed;
         (Some(with), other.operators)
+    }
+
+    /// Forgets how its rows were made from its first input, and keeps their count and size.
+    fn cut(&mut self) {
+        self.inputs.truncate(1);
+        self.operators.clear();
+        (self.stated_rows, self.stated_size) = (0.0, 0.0);
+        (self.nesting, self.is_cut) = (0, true);
     }
 
     /// Follows its rows with those of another stream.
@@ -97,36 +128,9 @@ impl Flow {
     /// Its `scan`, `read` and `operators`.
     pub fn into_keys(self) -> (Names, Names, Vec<Operator>) {
         let names = |shuffled: bool| {
-            Names(
-                self.inputs
-                    .iter()
-                    .filter(|input| input.is_shuffled == shuffled)
-                    .map(|input| input.name.clone())
-                    .collect(),
-            )
+            let inputs = self.inputs.iter().filter(|input| input.is_shuffled == shuffled);
+            Names(inputs.map(|input| input.name.clone()).collect())
         };
         (names(false), names(true), self.operators)
-    }
-}
-
-/// Calls `visit` on each operator, those of joined inputs too.
-pub fn each_operator(operators: &mut [Operator], visit: &mut impl FnMut(&mut Operator)) {
-    for operator in operators {
-        visit(operator);
-        if let Some((_, via)) = other_side(operator) {
-            each_operator(via, visit);
-        }
-    }
-}
-
-/// The `with` and `via` of an operator that has them.
-pub fn other_side(operator: &mut Operator) -> Option<(&mut Option<String>, &mut Vec<Operator>)> {
-    match operator {
-        Operator::SortMergeJoin(join) | Operator::ShuffledHashJoin(join) | Operator::BroadcastJoin(join) => {
-            Some((&mut join.with, &mut join.via))
-        }
-        Operator::Cogroup(collection) => Some((&mut collection.with, &mut collection.via)),
-        Operator::Union(union) => Some((&mut union.with, &mut union.via)),
-        _ => None,
     }
 }

@@ -17,10 +17,12 @@ pub struct KeySpace {
 }
 
 /// Tasks that took `rows` each gave `kept` keys in all; `overall` of these were distinct, if that is known.
-pub fn key_space(rows: &[f64], kept: f64, overall: Option<f64>) -> KeySpace {
-    let (tasks, total) = (rows.iter().filter(|rows| **rows > 0.0).count().max(1) as f64, rows.iter().sum::<f64>());
+/// Each of `rows` stands for `copies` tasks, since a log may declare billions that it does not hold.
+pub fn key_space(rows: &[f64], copies: f64, kept: f64, overall: Option<f64>) -> KeySpace {
+    let tasks = (copies * rows.iter().filter(|rows| **rows > 0.0).count() as f64).max(1.0);
+    let total = copies * rows.iter().sum::<f64>();
     let each = (kept / tasks).max(1.0);
-    let drawn = solve(each, kept, |space| rows.iter().map(|rows| distinct(*rows, space)).sum());
+    let drawn = solve(each, kept, |space| copies * rows.iter().map(|rows| distinct(*rows, space)).sum::<f64>());
     let random = KeySpace { keys: drawn, draws: total };
     // If the tasks share fewer keys than random draws would, rows of a key come together, as in a table sorted by it.
     let Some(overall) = overall.filter(|overall| tasks > 1.0 && *overall > 1.1 * distinct(total, drawn)) else {
@@ -47,13 +49,13 @@ mod tests {
     #[test]
     fn random_keys_give_back_their_space() {
         // A real partial aggregate: two tasks drew from 8,000,000 keys.
-        let space = key_space(&[2e6, 2e6], 3_538_957.0, Some(3_146_759.0));
+        let space = key_space(&[2e6, 2e6], 1.0, 3_538_957.0, Some(3_146_759.0));
         assert!((space.keys / 8e6 - 1.0).abs() < 0.01 && space.draws == 4e6, "{space:?}");
     }
 
     #[test]
     fn a_table_sorted_by_its_key_never_meets_a_key_again() {
-        let space = key_space(&[4e6, 4e6], 2e6, Some(2e6));
+        let space = key_space(&[4e6], 2.0, 2e6, Some(2e6));
         assert!(space.keys > 1e8 && (space.draws / 2e6 - 1.0).abs() < 0.01, "{space:?}");
     }
 }

@@ -1,18 +1,21 @@
 //! From what one run did to what its job demands, whatever the settings.
 //!
 //! `run` takes retries out of each stage. `stage` reads a run's demand from its SQL plan (`sql`) or its RDDs (`rdd`),
-//! `jobs` puts the stages in order, `fold` joins repeats, and `fit` replays the result to settle what the log does not
-//! state.
+//! `jobs` puts the stages in order, `repeats` joins like jobs, and `fit` replays the result to settle what the log does
+//! not state.
 
+mod assemble;
 mod cache;
 mod conf;
 mod draft;
+mod edit;
+mod facts;
 mod fit;
 mod flow;
-mod fold;
 mod jobs;
 mod keys;
 mod rdd;
+mod repeats;
 mod run;
 mod shuffle;
 mod skew;
@@ -24,50 +27,32 @@ mod time;
 
 use std::path::Path;
 
+use assemble::assemble;
 pub use conf::conf;
 
 use crate::{
-    Error, Result,
+    Result,
     eventlog::{self, Observed},
-    scenario::{Scenario, format::ScenarioFile},
+    scenario::Scenario,
 };
-use draft::Draft;
-
-const HEADER: &str = "\
-# Imported from an event log. Rows and times are totals over a stage's tasks. `assumed` marks what the log
-# does not state, and `unmodelled` what the model cannot see into.
-";
 
 /// The text of a scenario with the demand of a real run.
 pub fn import(observed: &Observed) -> Result<String> {
-    Ok(text_of(&infer(observed)?))
-}
-
-fn text_of(file: &ScenarioFile) -> String {
-    format!("{HEADER}{}", file.to_toml())
-}
-
-fn infer(observed: &Observed) -> Result<ScenarioFile> {
-    let mut draft = Draft::new(observed)?;
-    let stages = draft.read_stages();
-    if stages.is_empty() {
-        let help = "`simulate inspect` shows what it holds".to_owned();
-        return Err(Error::input("the log shows no work to simulate: no stage in it has a finished task").help(help));
-    }
-    let (mut file, facts) = draft.into_file(stages);
-    fit::fit(&mut file, &facts, time::sampling_period(observed))?;
-    Ok(file)
+    Ok(assemble(observed)?.fit()?.to_imported_toml())
 }
 
 /// The scenario that [`import`] writes.
 pub fn scenario(observed: &Observed) -> Result<Scenario> {
-    let file = infer(observed)?;
-    let text = text_of(&file);
-    Scenario::written_as(file, &text)
+    Scenario::imported(assemble(observed)?.fit()?)
 }
 
 /// Reads a scenario file, or imports an event log.
 pub fn load(path: impl AsRef<Path>) -> Result<Scenario> {
     let path = path.as_ref();
-    if eventlog::looks_like_log(path) { scenario(&eventlog::read(path)?) } else { Scenario::load(path) }
+    if !eventlog::looks_like_log(path) {
+        return Scenario::load(path);
+    }
+    // The log is let go before the replays take their memory.
+    let unfitted = assemble(&eventlog::read(path)?)?;
+    Scenario::imported(unfitted.fit()?)
 }

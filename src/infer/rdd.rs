@@ -1,10 +1,11 @@
 //! Demand from a stage's RDDs. They have no plan: their classes and scopes say what a task holds.
 
 use super::{
+    edit::add_once,
     flow::Flow,
     keys::key_space,
     shuffle::Read,
-    stage::{Reading, add_once},
+    stage::Reading,
     stats::{self, count, ratio, row_size},
 };
 use crate::{
@@ -66,8 +67,8 @@ fn is_python(rdd: &Rdd) -> bool {
 impl<'a> Reading<'_, 'a> {
     /// The rows of an RDD in this stage.
     pub fn rdd(&mut self, rdd: &'a Rdd) -> Flow {
-        self.depth += 1;
-        if self.depth > MOST_STEPS {
+        self.steps += 1;
+        if self.steps > MOST_STEPS {
             return self.plain_source();
         }
         match self.level_of(rdd) {
@@ -88,7 +89,7 @@ impl<'a> Reading<'_, 'a> {
         // The early releases name no parents, but the stage still names the RDDs that it caches.
         if rdd.parents.is_empty() {
             let cached = run.stage().cached.iter().rfind(|(id, _)| *id < rdd.id).and_then(|(id, _)| run.rdds.get(id));
-            return match cached.filter(|_| run.rdds.values().all(|rdd| rdd.parents.is_empty())) {
+            return match cached.filter(|_| !run.names_parents()) {
                 Some(cached) => self.rdd(cached),
                 None => self.leaf(),
             };
@@ -103,7 +104,6 @@ impl<'a> Reading<'_, 'a> {
         for id in &rdd.parents {
             flows.extend(match run.rdds.get(id) {
                 Some(parent) => Some(self.rdd(parent)),
-
                 None => self.shuffled(self.draft.shuffles.of_rdd(*id), rdd.partitions as usize),
             });
         }
@@ -132,12 +132,12 @@ impl<'a> Reading<'_, 'a> {
     pub fn leaf(&mut self) -> Flow {
         let run = self.run;
         let reads_shuffle = run.tasks().any(|task| !task.shuffle_read_bytes.is_zero());
-        let writers =
-            run.stage().parents.iter().filter(|_| reads_shuffle && run.rdds.values().all(|rdd| rdd.parents.is_empty()));
-        let flows = writers.filter_map(|writer| self.shuffled(Some(*writer), run.partitions));
+        let writers = if reads_shuffle && !run.names_parents() { &run.stage().parents[..] } else { &[] };
+        let flows = writers.iter().filter_map(|writer| self.shuffled(Some(*writer), run.partitions));
         flows.reduce(Flow::chain).unwrap_or_else(|| self.plain_source())
     }
 
+    /// The rows of the shuffle that the stage `writer` wrote, read into so many partitions.
     pub fn shuffled(&mut self, writer: Option<u32>, partitions: usize) -> Option<Flow> {
         let mut rows = self.run.each(|task| task.shuffle_read_records);
         if stats::sum(&rows) == 0.0 {
@@ -243,7 +243,7 @@ impl<'a> Reading<'_, 'a> {
             let scale = ratio(flow.rows.max(kept), stats::sum(&written));
             let rows: Vec<_> =
                 written.iter().map(|records| records * scale * ratio(stats::sum(&written), kept)).collect();
-            let space = key_space(&rows, stats::sum(&written), None);
+            let space = key_space(&rows, 1.0, stats::sum(&written), None);
             flow.rows = flow.rows.max(kept);
             flow.settle();
             (dataset.combine, dataset.keys, dataset.rows) = (Some(true), Some(count(space.keys)), None);

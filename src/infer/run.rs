@@ -2,9 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::stats::{ratio, sum};
 use crate::{
     Time,
-    eventlog::{FailureKind, Metric, Observed, PlanNode, Rdd, Stage, Task, TaskEnd},
+    eventlog::{FailureKind, Metric, MetricColumn, Observed, PlanNode, Rdd, Stage, Task, TaskEnd},
 };
 
 /// A union of more branches is taken as one input.
@@ -26,12 +27,17 @@ pub struct Run<'a> {
     chosen: Vec<(u32, &'a Rdd)>,
     /// In order of partition.
     winners: Vec<Winner>,
+    /// The attempt and position of each winner, sorted.
+    won: Vec<(u32, u32)>,
 }
 
+/// The task that counts for a partition.
 #[derive(Clone, Copy)]
 struct Winner {
     partition: u32,
+    /// An index into the run's attempts.
     attempt: u32,
+    /// An index into that attempt's tasks.
     position: u32,
 }
 
@@ -39,8 +45,10 @@ struct Winner {
 pub fn runs(observed: &Observed) -> Vec<Run<'_>> {
     let (mut places, mut stages) = (FxHashMap::default(), Vec::<Vec<&Stage>>::new());
     for stage in &observed.stages {
-        let place = *places.entry(stage.id).or_insert(stages.len());
-        stages.resize_with(stages.len().max(place + 1), Vec::new);
+        let place = *places.entry(stage.id).or_insert_with(|| {
+            stages.push(Vec::new());
+            stages.len() - 1
+        });
         stages[place].push(stage);
     }
     stages.into_iter().map(|attempts| Run::new(observed, attempts)).collect()
@@ -54,13 +62,23 @@ impl<'a> Run<'a> {
         let top = observed.rdds_of(first).rfind(|rdd| !parents.contains(&rdd.id));
         let winners = winners(&attempts);
         let partitions = (top.map_or(0, |top| top.partitions).max(first.task_count) as usize).max(winners.len());
-        Self { label: first.id.to_string(), attempts, rdds, top, partitions, chosen: Vec::new(), winners }
+        Self {
+            label: first.id.to_string(),
+            attempts,
+            rdds,
+            top,
+            partitions,
+            chosen: Vec::new(),
+            won: places(&winners),
+            winners,
+        }
     }
 
     pub fn stage(&self) -> &'a Stage {
         self.attempts[0]
     }
 
+    /// How many of its partitions have their task.
     pub fn len(&self) -> usize {
         self.winners.len()
     }
@@ -75,19 +93,34 @@ impl<'a> Run<'a> {
     }
 
     pub fn tasks(&self) -> impl Iterator<Item = Task> + Clone {
-        self.winners.iter().filter_map(|at| self.attempts[at.attempt as usize].tasks.get(at.position as usize))
+        self.winners.iter().map(
+            #[inline(always)]
+            |winner| self.task(winner),
+        )
+    }
+
+    /// Inlined, so that only the figures that the caller reads are unpacked.
+    #[inline(always)]
+    fn task(&self, winner: &Winner) -> Task {
+        self.attempts[winner.attempt as usize].tasks.get(winner.position as usize).unwrap_or_default()
     }
 
     /// A figure of each task.
     pub fn each(&self, figure: impl Fn(&Task) -> u64) -> Vec<f64> {
-        self.tasks().map(|task| figure(&task) as f64).collect()
+        self.winners.iter().map(|winner| figure(&self.task(winner)) as f64).collect()
+    }
+
+    /// What a sum over the tasks that ran would be if all had.
+    pub fn scaled(&self, sum: f64) -> f64 {
+        sum * self.partitions as f64 / self.len().max(1) as f64
     }
 
     /// What figures of the tasks that ran would add up to if all had.
     pub fn whole(&self, figures: &[f64]) -> f64 {
-        figures.iter().sum::<f64>() * self.partitions as f64 / self.len().max(1) as f64
+        self.scaled(figures.iter().sum())
     }
 
+    /// A figure's sum, as if all tasks had run.
     pub fn total(&self, figure: impl Fn(&Task) -> u64) -> f64 {
         self.whole(&self.each(figure))
     }
@@ -99,19 +132,39 @@ impl<'a> Run<'a> {
         Some(self.winners.iter().map(|at| columns[at.attempt as usize][at.position as usize] as f64).collect())
     }
 
+    /// The sum of [`Self::metric`]. It visits only the updates, since a wide union has many nodes that few tasks update.
+    pub fn metric_sum(&self, node: &PlanNode, metric: Metric) -> Option<f64> {
+        let id = node.metric_id(metric)?;
+        let mut sum = 0.0;
+        for (attempt, stage) in (0..).zip(&self.attempts) {
+            for (position, value) in stage.accumulator(id).into_iter().flat_map(MetricColumn::updates) {
+                if self.won.binary_search(&(attempt, position as u32)).is_ok() {
+                    sum += value as f64;
+                }
+            }
+        }
+        Some(sum)
+    }
+
+    /// The mean size of the rows that it wrote to an exchange, if that is known.
+    pub fn written_row_size(&self, exchange: &PlanNode) -> Option<f64> {
+        let bytes = self.metric_sum(exchange, Metric::DataSize)?;
+        Some(ratio(bytes, sum(&self.each(|task| task.shuffle_write_records)))).filter(|each| *each > 0.0)
+    }
+
     /// The rows that a node gave, if it counts them and any task ended.
     pub fn output_rows(&self, node: &PlanNode) -> Option<f64> {
         let id = node.metric_id(Metric::OutputRows).filter(|_| self.len() > 0)?;
         // A write counts its rows on the driver, and 2.x leaves the metric out of some generated code.
         self.attempts.iter().find_map(|stage| stage.accumulator(id))?;
-        Some(self.whole(&self.metric(node, Metric::OutputRows)?))
+        Some(self.scaled(self.metric_sum(node, Metric::OutputRows)?))
     }
 
     /// Whether these tasks updated a metric of the node.
     pub fn touched(&self, node: &PlanNode) -> bool {
         node.metrics.iter().any(|own| {
             let in_stage = self.attempts.iter().any(|stage| stage.accumulator(own.id).is_some());
-            let in_branch = || self.metric(node, own.metric).is_some_and(|each| each.iter().any(|value| *value > 0.0));
+            let in_branch = || self.metric_sum(node, own.metric) > Some(0.0);
             in_stage && (!self.is_branch() || in_branch())
         })
     }
@@ -122,6 +175,11 @@ impl<'a> Run<'a> {
             Some((_, parent)) => vec![parent],
             None => rdd.parents.iter().filter_map(|id| self.rdds.get(id).copied()).collect(),
         }
+    }
+
+    /// Whether the log says what its RDDs are computed from. The early releases do not.
+    pub fn names_parents(&self) -> bool {
+        self.rdds.values().any(|rdd| !rdd.parents.is_empty())
     }
 
     pub fn start(&self) -> Time {
@@ -160,11 +218,11 @@ impl<'a> Run<'a> {
     pub fn branches(self) -> Vec<Self> {
         let is_plain = |rdd: &&Rdd| rdd.parents.iter().all(|id| self.rdds.contains_key(id)) && !rdd.level.is_cached();
         let has_peak = || self.tasks().any(|task| !task.peak_execution.is_zero());
-        let mut done = Vec::new();
-        if !self.is_whole() || self.union().is_none() || self.rdds.values().all(is_plain) && !has_peak() {
+        let only_scans = || self.rdds.values().all(is_plain) && !has_peak();
+        if !self.is_whole() || self.union().is_none() || only_scans() {
             return vec![self];
         }
-        let mut pending = vec![self.clone()];
+        let (mut done, mut pending) = (Vec::new(), vec![self.clone()]);
         while let Some(run) = pending.pop() {
             match run.union() {
                 Some(union) => pending.extend(run.split(union).into_iter().rev()),
@@ -197,6 +255,7 @@ impl<'a> Run<'a> {
         None
     }
 
+    /// A run for each parent of a union, whose partitions follow one another.
     fn split(&self, union: &Rdd) -> Vec<Self> {
         let mut rest = &self.winners[..];
         let branch = |parent: &'a Rdd| {
@@ -209,10 +268,25 @@ impl<'a> Run<'a> {
             }
             let (label, attempts) = (String::new(), self.attempts.clone());
             let chosen = [&self.chosen[..], &[(union.id, parent)]].concat();
-            Self { label, attempts, rdds, top: self.top, partitions: own.len(), chosen, winners: own.to_vec() }
+            Self {
+                label,
+                attempts,
+                rdds,
+                top: self.top,
+                partitions: own.len(),
+                chosen,
+                won: places(own),
+                winners: own.to_vec(),
+            }
         };
         self.parents(union).into_iter().map(branch).filter(|run| run.len() > 0).collect()
     }
+}
+
+fn places(winners: &[Winner]) -> Vec<(u32, u32)> {
+    let mut places: Vec<_> = winners.iter().map(|winner| (winner.attempt, winner.position)).collect();
+    places.sort_unstable();
+    places
 }
 
 /// Before Spark 3.3 a later attempt numbers its tasks anew, so its successes fill whatever gaps are left.
@@ -221,9 +295,10 @@ fn winners(attempts: &[&Stage]) -> Vec<Winner> {
     for (attempt, stage) in (0..).zip(attempts) {
         for (position, task) in (0..).zip(stage.tasks.iter()).filter(|(_, task)| task.end == TaskEnd::Success) {
             let winner = Winner { partition: task.partition, attempt, position };
-            match taken.insert(task.partition) {
-                true => winners.push(winner),
-                false => spare.extend((attempt > 0).then_some(winner)),
+            if taken.insert(task.partition) {
+                winners.push(winner);
+            } else if attempt > 0 {
+                spare.push(winner);
             }
         }
     }

@@ -3,16 +3,19 @@
 use rustc_hash::FxHashMap;
 
 use super::{
+    edit::add_once,
+    facts::Counted,
     flow::Flow,
     rdd::{ShuffleKind, shuffle_kind},
+    run::Run,
     skew,
     sql::text,
-    stage::{Counted, Reading, add_once},
+    stage::Reading,
     stats::{self, count, ratio, rounded, row_size},
 };
 use crate::{
-    eventlog::{Metric, PlanNode, Task},
-    fitted,
+    eventlog::{Metric, PlanNode},
+    fitted, limits,
     scenario::format::{Dataset, Partitioning, Partitions, Records},
 };
 
@@ -44,6 +47,14 @@ pub struct Part {
 }
 
 impl Shuffles {
+    fn add(&mut self, writer: &Run<'_>, accumulator: Option<u64>, part: Part) {
+        let stage = writer.stage().id;
+        self.parts.entry(stage).or_default().push(part);
+        self.by_rdd.extend(writer.top.map(|top| (top.id, stage)));
+        self.by_exchange.extend(accumulator.map(|id| (id, stage)));
+        self.exchanges.extend(accumulator.map(|id| (stage, id)));
+    }
+
     pub fn of_rdd(&self, rdd: u32) -> Option<u32> {
         self.by_rdd.get(&rdd).copied()
     }
@@ -92,7 +103,7 @@ impl Reading<'_, '_> {
         let exchange = self.written_exchange().map(|exchange| &*exchange.description);
         let partitions = exchange.and_then(text::partition_count).or(self.destination().map(|(_, count)| count));
         self.run.stage().writes_shuffle
-            && (partitions.is_none_or(|count| count > self.settings.bypass_merge_threshold as usize)
+            && (partitions.is_none_or(|count| count > self.settings.all.bypass_merge_threshold as usize)
                 || exchange.is_some_and(|text| text.contains("RoundRobin"))
                 || self.destination().is_some_and(|(kind, _)| kind == ShuffleKind::Combine))
     }
@@ -105,7 +116,7 @@ impl Reading<'_, '_> {
         }
         let rows = if run.len() == 0 { flow.rows } else { run.total(|task| task.shuffle_write_records) };
         let exchange = self.written_exchange();
-        let data = exchange.and_then(|node| run.metric(node, Metric::DataSize)).map_or(0.0, |each| run.whole(&each));
+        let data = exchange.and_then(|node| run.metric_sum(node, Metric::DataSize)).map_or(0.0, |sum| run.scaled(sum));
         let each = match (ratio(data, rows), ratio(bytes, rows)) {
             (each, _) if each > 0.0 => each,
             (_, packed) if packed > 0.0 => packed / fitted::COMPRESSION,
@@ -138,18 +149,14 @@ impl Reading<'_, '_> {
             partitions,
             is_shaped: false,
         };
-        let shuffles = &mut self.draft.shuffles;
-        shuffles.parts.entry(stage.id).or_default().push(part);
-        shuffles.by_rdd.extend(run.top.map(|top| (top.id, stage.id)));
-        shuffles.by_exchange.extend(accumulator.map(|id| (id, stage.id)));
-        shuffles.exchanges.extend(accumulator.map(|id| (stage.id, id)));
+        self.draft.shuffles.add(run, accumulator, part);
         self.stage.write = Some(name);
     }
 
     fn divide_exchange(&self, dataset: &mut Dataset, description: &str, partitions: Option<usize>) {
-        let adaptive = self.settings.adaptive;
+        let adaptive = self.settings.all.adaptive;
         let initial = adaptive.initial_partitions.filter(|_| adaptive.enabled && adaptive.coalesce);
-        let by_setting = initial.unwrap_or(self.settings.shuffle_partitions) as usize;
+        let by_setting = initial.unwrap_or(self.settings.all.shuffle_partitions) as usize;
         let is_round_robin = description.contains("RoundRobin");
         let is_asked = description.contains("REPARTITION_BY_NUM") || description.contains("SinglePartition");
         if let Some(count) = partitions.filter(|count| is_asked || *count != by_setting) {
@@ -165,7 +172,7 @@ impl Reading<'_, '_> {
     }
 
     fn divide_rdd(&self, flow: &Flow, dataset: &mut Dataset, kind: ShuffleKind, partitions: usize) {
-        let setting = self.settings.default_parallelism;
+        let setting = self.settings.all.default_parallelism;
         let is_default =
             partitions == setting.map_or(self.run.partitions, |count| count as usize) && !self.run.is_branch();
         let input =
@@ -200,6 +207,7 @@ impl Reading<'_, '_> {
         flow
     }
 
+    /// Gives a shuffle the partition count and the skew that its reader shows.
     fn shape(&mut self, part: &mut Part, read: &Read) {
         if part.partitions.is_none() {
             self.draft.dataset(&part.name).partitions = Some(Partitions::Fixed(read.partitions.max(1) as u64));
@@ -224,16 +232,15 @@ impl Reading<'_, '_> {
     fn partition_rows(&self, read: &Read, partitions: usize) -> Option<Vec<f64>> {
         if !self.run.is_whole()
             || read.partitions != self.run.partitions
-            || partitions > crate::limits::PARTITIONS.most as usize
+            || partitions > limits::PARTITIONS.most as usize
         {
             return None;
         }
-        let (mut rows, mut bytes) = (read.rows.clone(), self.run.each(|task: &Task| task.shuffle_read_bytes.0));
+        let (mut rows, mut bytes) = (read.rows.clone(), self.run.each(|task| task.shuffle_read_bytes.0));
         if let Some(was_split) = read.was_split {
             let all = self.run.each(|task| task.shuffle_read_records);
             let other: Vec<_> = all.iter().zip(&rows).map(|(all, own)| all - own).collect();
-            let joined = |own: &[f64], other: &[f64], split| skew::unsplit(own, other, split);
-            let (own, other) = (joined(&rows, &other, was_split), joined(&other, &rows, !was_split));
+            let (own, other) = (skew::unsplit(&rows, &other, was_split), skew::unsplit(&other, &rows, !was_split));
             let each = ratio(stats::sum(&bytes), stats::sum(&all));
             bytes = own
                 .iter()
@@ -252,7 +259,7 @@ impl Reading<'_, '_> {
 
     /// No pack of several partitions is larger than this (`ShufflePartitionsUtil`).
     fn largest_pack(&self, total: f64) -> f64 {
-        let (adaptive, settings) = (self.settings.adaptive, &self.settings);
+        let (adaptive, settings) = (self.settings.all.adaptive, &self.settings.all);
         // Under dynamic allocation the cores at that moment are not known, and fewer give larger packs.
         let cores = if settings.dynamic_allocation.is_some() {
             1

@@ -1,18 +1,23 @@
 //! One run becomes one stage of the scenario.
 
+use std::rc::Rc;
+
 use super::{
-    draft::Draft,
+    cache,
+    draft::{Draft, JobSettings},
+    edit::add_once,
+    facts::{Counted, Facts},
     flow::Flow,
+    rdd::is_sql,
     run::Run,
     skew,
     stats::{self, count, row_size, size},
 };
 use crate::{
     Bytes, Time,
-    eventlog::{FailureKind, Peaks, StagePlan},
+    eventlog::{Rdd, StagePlan},
     fitted,
-    scenario::format::{self, Collection, Count, Dataset, Names, ObservedStage, Operator, Sort, Span},
-    settings::{Conf, Settings},
+    scenario::format::{self, Collection, Count, Dataset, ObservedStage, Operator, Sort, Span},
 };
 
 /// A task that held less than this says nothing of an operator that the log does not name.
@@ -26,44 +31,9 @@ pub struct Inferred {
     pub end: Time,
     /// An index into the log's jobs.
     pub job: Option<usize>,
-    pub conf: Conf,
+    pub settings: Rc<JobSettings>,
     /// The places of the stages whose shuffles it reads, itself or through a cache.
     pub needs: Vec<usize>,
-}
-
-/// What the real stage did, for replays to be held against.
-#[derive(Clone, Debug, Default)]
-pub struct Facts {
-    /// Seconds across the tasks that a replay runs.
-    pub task_seconds: f64,
-    pub tasks: f64,
-    /// The largest peak of a task's operators.
-    pub peak: f64,
-    /// The most that a task held at once, from Spark 4 on.
-    pub held: Option<f64>,
-    pub peaks: Peaks,
-    /// Whether its operators' sizes are guesses, to be fitted to its spill and peak.
-    pub is_guessed: bool,
-    pub runs_user_code: bool,
-    pub runs_python: bool,
-    pub death: Option<FailureKind>,
-    /// The caches that it is the first to compute.
-    pub computes: Vec<String>,
-    /// How many tasks it has if all run.
-    pub partitions: usize,
-    /// The inputs whose parts some rule of Spark's counts.
-    pub counted: Vec<Counted>,
-    pub writer_holds_memory: bool,
-}
-
-/// An input, and how many parts the real stage read it in.
-#[derive(Clone, Debug)]
-pub enum Counted {
-    Splits(String, usize),
-    /// A shuffle that AQE left as it was.
-    Partitions(String),
-    /// One that AQE coalesced.
-    Packs(String, usize),
 }
 
 /// A run that is being read.
@@ -72,7 +42,7 @@ pub struct Reading<'r, 'a> {
     pub run: &'r Run<'a>,
     /// Its index among the scenario's stages.
     pub place: usize,
-    pub settings: Settings,
+    pub settings: Rc<JobSettings>,
     pub plan: Option<StagePlan<'a>>,
     /// Whether `plan` has been turned into operators.
     pub plan_is_read: bool,
@@ -83,28 +53,25 @@ pub struct Reading<'r, 'a> {
     pub cache_reads: Vec<u32>,
     /// Whether any of its input bytes come from files.
     pub reads_files: bool,
-    /// How many RDDs deep the walk is.
-    pub depth: usize,
+    /// How many RDDs the walk has visited.
+    pub steps: usize,
 }
 
 impl<'r, 'a> Reading<'r, 'a> {
     pub fn new(draft: &'r mut Draft<'a>, run: &'r Run<'a>, place: usize) -> Self {
-        let settings = draft.settings_of(run.stage()).1.clone();
-        let plan = draft.plans.of(run, &draft.shuffles);
-        let (stage, facts, needs, cache_reads) = Default::default();
         Self {
+            settings: draft.settings_of(run.stage()),
+            plan: draft.plans.of(run, &draft.shuffles),
             draft,
             run,
             place,
-            settings,
-            plan,
             plan_is_read: false,
-            stage,
-            facts,
-            needs,
-            cache_reads,
+            stage: format::Stage::default(),
+            facts: Facts::default(),
+            needs: Vec::new(),
+            cache_reads: Vec::new(),
             reads_files: false,
-            depth: 0,
+            steps: 0,
         }
     }
 
@@ -116,10 +83,10 @@ impl<'r, 'a> Reading<'r, 'a> {
             self.read_demand();
         }
         self.describe();
+        self.note_outcome();
         self.time();
-        let conf = self.draft.settings_of(run.stage()).0.clone();
-        let Self { stage, facts, needs, .. } = self;
-        Inferred { stage, facts, start: run.start(), end: run.end(), job: run.stage().job, conf, needs }
+        let Self { stage, facts, settings, needs, .. } = self;
+        Inferred { stage, facts, start: run.start(), end: run.end(), job: run.stage().job, settings, needs }
     }
 
     fn read_demand(&mut self) {
@@ -132,9 +99,17 @@ impl<'r, 'a> Reading<'r, 'a> {
         self.note_cache_reads(&flow);
         self.explain_memory(&mut flow);
         self.write_shuffle(&mut flow);
-        self.facts.is_guessed |= flow.is_guessed && flow.holds_memory();
+        self.note_doubts(&flow);
         (self.stage.scan, self.stage.read, self.stage.operators) = flow.into_keys();
         self.facts.writer_holds_memory = self.writer_holds_memory();
+    }
+
+    /// Takes over what is unsure about a flow that has reached its end.
+    pub fn note_doubts(&mut self, flow: &Flow) {
+        self.facts.is_guessed |= flow.is_guessed && flow.holds_memory();
+        if flow.is_cut {
+            self.cannot_model("its most deeply nested joins and unions");
+        }
     }
 
     pub fn assume(&mut self, what: &str) {
@@ -195,7 +170,7 @@ impl<'r, 'a> Reading<'r, 'a> {
             return;
         }
         (self.facts.is_guessed, flow.is_guessed) = (true, true);
-        if self.plan.is_some() || run.rdds.values().any(|rdd| super::rdd::is_sql(rdd) && rdd.scope.is_some()) {
+        if self.plan.is_some() || run.rdds.values().any(|rdd| is_sql(rdd) && rdd.scope.is_some()) {
             flow.push(Operator::Sort(Sort { radix: Some(false) }));
             self.assume("a sort, for memory that no logged operator explains");
         } else {
@@ -205,38 +180,24 @@ impl<'r, 'a> Reading<'r, 'a> {
         }
     }
 
+    /// Whether computing one of its caches takes execution memory.
     fn computes_with_memory(&self) -> bool {
-        self.facts
-            .computes
-            .iter()
-            .chain(&self.cache_reads.iter().map(|id| super::cache::name(*id)).collect::<Vec<_>>())
-            .any(|name| {
-                self.draft
-                    .data
-                    .get(name)
-                    .is_some_and(|cache| cache.operators.iter().any(|operator| !matches!(operator, Operator::Map(_))))
-            })
+        let names = self.facts.computes.iter().cloned().chain(self.cache_reads.iter().map(|id| cache::name(*id)));
+        let caches = names.filter_map(|name| self.draft.data.get(&name));
+        caches.flat_map(|cache| &cache.operators).any(|operator| !matches!(operator, Operator::Map(_)))
     }
 
     /// Whether it is one of Spark's own stages that list files or read their schema before a query.
     fn is_listing(&self) -> bool {
         const READERS: [&str; 9] = ["load", "parquet", "orc", "json", "csv", "text", "table", "sql", "listLeafFiles"];
         let stage = self.run.stage();
-        self.plan.is_none()
-            && !stage.writes_shuffle
-            && stage.cached.is_empty()
-            && self
-                .run
-                .rdds
-                .values()
-                .all(|rdd| matches!(rdd.scope.as_deref(), Some("parallelize" | "mapPartitions" | "map")))
-            && (READERS.contains(&stage.name.split(' ').next().unwrap_or_default())
-                || self
-                    .draft
-                    .observed
-                    .job_of(stage)
-                    .and_then(|job| job.description.as_deref())
-                    .is_some_and(|text| text.starts_with("Listing leaf files")))
+        let only_maps = |rdd: &&Rdd| matches!(rdd.scope.as_deref(), Some("parallelize" | "mapPartitions" | "map"));
+        let is_bare = self.plan.is_none() && !stage.writes_shuffle && stage.cached.is_empty();
+        let action = stage.name.split(' ').next().unwrap_or_default();
+        let description = self.draft.observed.job_of(stage).and_then(|job| job.description.as_deref());
+        let says_so =
+            READERS.contains(&action) || description.is_some_and(|text| text.starts_with("Listing leaf files"));
+        is_bare && says_so && self.run.rdds.values().all(only_maps)
     }
 
     fn describe(&mut self) {
@@ -250,6 +211,11 @@ impl<'r, 'a> Reading<'r, 'a> {
         if run.planned() > run.len() {
             self.assume("that its unfinished tasks are like the others");
         }
+    }
+
+    /// Notes what the real stage did.
+    fn note_outcome(&mut self) {
+        let run = self.run;
         let spill = |bytes: Vec<f64>| Some(size(stats::sum(&bytes))).filter(|bytes| bytes.0 > 0.0);
         self.stage.observed = Some(ObservedStage {
             tasks: Count(run.len() as u64),
@@ -263,11 +229,5 @@ impl<'r, 'a> Reading<'r, 'a> {
         let python = self.facts.peaks.python_rss.0 as f64 / workers;
         self.stage.python_memory =
             (self.facts.runs_python && python > 0.0).then(|| Bytes::mib((python as u64 >> 20).max(1)).into());
-    }
-}
-
-pub fn add_once(names: &mut Names, name: &str) {
-    if !names.0.iter().any(|own| own == name) {
-        names.0.push(name.to_owned());
     }
 }

@@ -71,3 +71,8 @@ pub fn row_size(value: f64) -> Size {
 pub fn span(seconds: f64) -> Span {
     Span(Time::millis((seconds.clamp(0.0, 1e10) * 1e3).round() as u64))
 }
+
+/// A time that is not stated is none.
+pub fn seconds(time: Option<Span>) -> f64 {
+    time.unwrap_or_default().0.as_secs()
+}

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{cache::UNKNOWN_SIZE, draft::Draft, stage::Inferred};
+use super::{cache::UNKNOWN_SIZE, conf::workers, draft::Draft, stage::Inferred};
 use crate::{
     Bytes, Time,
-    eventlog::{FailureKind, JobResult, Observed, TaskEnd, inspection::BLOCK_SETTING},
+    eventlog::{FailureKind, Observed, Stage, TaskEnd, inspection::BLOCK_SETTING},
     files,
     scenario::format::{Count, Evidence, ObservedRun, Span},
+    settings::keys::DYNAMIC_MAX,
 };
 
 /// The application's name, less any path.
@@ -18,19 +19,18 @@ pub fn name(observed: &Observed) -> Option<String> {
 pub fn totals(observed: &Observed) -> ObservedRun {
     let totals = observed.totals();
     let (mut memory_failures, mut others) = (0, BTreeSet::new());
-    for task in observed.stages.iter().flat_map(|stage| stage.tasks.iter()) {
+    for task in observed.tasks() {
         match task.end {
             TaskEnd::Failed(kind) if kind.is_memory() => memory_failures += 1,
             TaskEnd::Failed(kind) if kind.is_failure() => drop(others.insert(kind)),
             _ => {}
         }
     }
-    let failed = |job: &crate::eventlog::Job| matches!(&job.result, JobResult::Failed(why) if why.kind.is_failure());
-    let unfinished = observed.jobs.iter().any(|job| job.result == JobResult::Unfinished);
+    let last_job_failed = observed.jobs.last().is_some_and(|job| job.failure().is_some());
     ObservedRun {
         started: observed.app.start.map(|start| start.0 / Time::millis(1).0),
         failed: !totals.succeeded(),
-        lower_bound: observed.jobs.last().is_some_and(failed) || unfinished || !observed.is_complete(),
+        lower_bound: last_job_failed || !observed.all_jobs_ended() || !observed.is_complete(),
         other_failures: others.into_iter().filter_map(in_words).collect(),
         tasks: Count(totals.task_ends),
         failed_tasks: Count(totals.failed_tasks),
@@ -64,48 +64,54 @@ pub fn evidence(draft: &Draft<'_>, stages: &[Inferred]) -> Evidence {
     }
 }
 
+/// What a reader of the file should know before trusting it.
 pub fn notes(draft: &Draft<'_>, stages: &[Inferred]) -> Vec<String> {
     let observed = draft.observed;
+    let streaming = "streaming state is not modelled, and may take much of the heap";
+    let mixed = "the run had executors of several sizes; all are modelled as the commonest";
+    let capped = "the cluster granted fewer executors than the job could use, so maxExecutors is set to what it had";
+    let python = "the memory of Python workers is unknown; spark.executor.processTreeMetrics.enabled=true would log it";
+    let lacks_python = stages.iter().any(|stage| stage.facts.runs_python && stage.stage.python_memory.is_none());
     let mut notes = observed.warnings();
-    let mut note = |holds: bool, text: &str| notes.extend(holds.then(|| text.to_owned()));
-    note(observed.app.streaming, "streaming state is not modelled, and may take much of the heap");
-    let results: Bytes = observed
-        .stages
-        .iter()
-        .map(|stage| stage.tasks.iter().map(|task| task.result_size).sum())
-        .max()
-        .unwrap_or_default();
-    let on_driver =
-        |job: &crate::eventlog::Job| matches!(&job.result, JobResult::Failed(why) if why.kind == FailureKind::Driver);
-    let collects = results > Bytes::mib(256) || observed.jobs.iter().any(on_driver);
-    note(collects, &format!("the driver's heap is not modelled, and one stage sent it {results}"));
-    let profiles: BTreeSet<_> = observed.stages.iter().map(|stage| stage.profile).collect();
-    let sizes: BTreeSet<_> = super::conf::workers(observed).filter_map(|executor| executor.cores).collect();
-    note(
-        profiles.len() > 1 || sizes.len() > 1,
-        "the run had executors of several sizes; all are modelled as the commonest",
-    );
-    let is_capped = draft.settings.dynamic_allocation.is_some_and(|dynamic| {
-        let key = crate::settings::keys::DYNAMIC_MAX.name;
-        draft.conf.get(key).is_some() && observed.property(key) != Some(&dynamic.max.to_string())
-    });
-    note(
-        is_capped,
-        "the cluster granted fewer executors than the job could use, so maxExecutors is set to what it had",
-    );
-    let is_blind = stages.iter().any(|stage| stage.facts.runs_python && stage.stage.python_memory.is_none());
-    note(
-        is_blind,
-        "the memory of Python workers is unknown; spark.executor.processTreeMetrics.enabled=true would log it",
-    );
-    let unknown: Vec<_> =
-        draft.data.iter().filter(|(_, data)| data.assumed.0.iter().any(|what| what == UNKNOWN_SIZE)).collect();
-    if let [(first, _), rest @ ..] = &unknown[..] {
-        let more = if rest.is_empty() { String::new() } else { format!(" and of {} more", rest.len()) };
-        notes.push(format!(
-            "the size of {first}{more} is unknown: pass the Storage tab's figure as --set data.{first}.cache.size=SIZE, \
-             or run the job with {BLOCK_SETTING}"
-        ));
-    }
+    notes.extend(observed.app.streaming.then(|| streaming.to_owned()));
+    notes.extend(driver_note(observed));
+    notes.extend(has_mixed_executors(observed).then(|| mixed.to_owned()));
+    notes.extend(was_capped(draft).then(|| capped.to_owned()));
+    notes.extend(lacks_python.then(|| python.to_owned()));
+    notes.extend(cache_note(draft));
     notes
+}
+
+fn driver_note(observed: &Observed) -> Option<String> {
+    let sent = |stage: &Stage| stage.tasks.iter().map(|task| task.result_size).sum::<Bytes>();
+    let most = observed.stages.iter().map(sent).max().unwrap_or_default();
+    let ran_out = observed.jobs.iter().any(|job| job.failure() == Some(FailureKind::Driver));
+    (most > Bytes::mib(256) || ran_out)
+        .then(|| format!("the driver's heap is not modelled, and one stage sent it {most}"))
+}
+
+fn has_mixed_executors(observed: &Observed) -> bool {
+    let profiles: BTreeSet<_> = observed.stages.iter().map(|stage| stage.profile).collect();
+    let sizes: BTreeSet<_> = workers(observed).filter_map(|executor| executor.cores).collect();
+    profiles.len() > 1 || sizes.len() > 1
+}
+
+/// Whether the file's bound on executors is not the run's own.
+fn was_capped(draft: &Draft<'_>) -> bool {
+    let Some(dynamic) = draft.settings.dynamic_allocation else { return false };
+    let key = DYNAMIC_MAX.name;
+    draft.conf.get(key).is_some() && draft.observed.property(key) != Some(&dynamic.max.to_string())
+}
+
+fn cache_note(draft: &Draft<'_>) -> Option<String> {
+    let mut unknown = draft.data.iter().filter(|(_, data)| data.assumed.0.iter().any(|what| what == UNKNOWN_SIZE));
+    let (first, _) = unknown.next()?;
+    let more = match unknown.count() {
+        0 => String::new(),
+        count => format!(" and of {count} more"),
+    };
+    Some(format!(
+        "the size of {first}{more} is unknown: pass the Storage tab's figure as --set data.{first}.cache.size=SIZE, \
+         or run the job with {BLOCK_SETTING}"
+    ))
 }

@@ -43,19 +43,21 @@ pub struct Clock {
 impl Clock {
     pub fn new(observed: &Observed, settings: &Settings) -> Self {
         let mut firsts: FxHashMap<u32, Task> = FxHashMap::default();
-        for task in observed.stages.iter().flat_map(|stage| stage.tasks.iter()).filter(Task::succeeded) {
+        for task in observed.tasks().filter(Task::succeeded) {
             let first = firsts.entry(task.executor).or_insert(task);
-            *first = if task.finish < first.finish { task } else { *first };
+            if task.finish < first.finish {
+                *first = task;
+            }
         }
-        let first_stage = || observed.stages.iter().filter_map(|stage| stage.submitted).min();
         Self {
-            start: observed.jobs.iter().filter_map(|job| job.start).min().or_else(first_stage).unwrap_or_default(),
+            start: observed.first_start().unwrap_or_default(),
             slowness: if settings.executor_cores == 1 { fitted::SINGLE_CORE_WARM_UP } else { 1.0 },
             warm_from: firsts.iter().map(|(executor, task)| (*executor, task.launch + task.run_time)).collect(),
             cold_start: stats::median(&firsts.values().map(|task| task.deserialize_time.as_secs()).collect::<Vec<_>>()),
         }
     }
 
+    /// How long executors took to start.
     pub fn cluster(&self, observed: &Observed, settings: &Settings) -> Cluster {
         let since = |start: Time| {
             workers(observed).map(move |executor| executor.added.unwrap_or_default().saturating_sub(start))
@@ -175,6 +177,7 @@ fn intercept(tasks: &[Timed]) -> Option<f64> {
     (tasks.len() >= FEWEST && stats::spread(&rows) > 0.2).then_some(mean_seconds - slope * mean_rows)
 }
 
+/// The seconds that each task takes whatever its rows.
 fn overhead(first: &[Timed], later: &[Timed]) -> f64 {
     if later.is_empty() {
         return first.iter().map(|task| task.overhead).fold(fitted::TASK_OVERHEAD.as_secs(), f64::min);

@@ -9,7 +9,10 @@ mod spelling;
 mod tree;
 mod write;
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use crate::{
     Error, Result,
@@ -38,7 +41,8 @@ pub struct Scenario {
 #[derive(Clone, Debug)]
 struct Source {
     file: String,
-    text: Arc<str>,
+    /// An imported scenario has none until an edit needs it.
+    text: Arc<OnceLock<String>>,
     edits: Vec<Edit>,
 }
 
@@ -59,7 +63,7 @@ impl Scenario {
 
     /// Reads a scenario's text. Messages call it `file`.
     pub fn parse(file: &str, text: &str) -> Result<Self> {
-        Self::build(Source { file: file.to_owned(), text: text.into(), edits: Vec::new() })
+        Self::build(Source { file: file.to_owned(), text: Arc::new(text.to_owned().into()), edits: Vec::new() })
     }
 
     /// This scenario with further changes.
@@ -75,7 +79,11 @@ impl Scenario {
             }
             source.edits.push(edit);
         }
-        if source.edits.len() == self.source.edits.len() { Ok(self.clone()) } else { Self::build(source) }
+        if source.edits.len() == self.source.edits.len() {
+            return Ok(self.clone());
+        }
+        source.text.get_or_init(|| self.file.to_imported_toml());
+        Self::build(source)
     }
 
     /// This scenario as it was read.
@@ -110,17 +118,18 @@ impl Scenario {
     }
 
     fn build(source: Source) -> Result<Self> {
-        let document = Document::parse(&source.file, &source.text, &source.edits)?;
+        let text = source.text.get().map_or("", String::as_str);
+        let document = Document::parse(&source.file, text, &source.edits)?;
         Self::assemble(document.contents()?, &document, source.clone())
     }
 
-    /// What reading `text`, which `file` was written as, would give. Only its settings are parsed: the tree of a
+    /// What reading the text of an imported `file` would give. Only its settings are parsed: the tree of a
     /// file with thousands of stages takes far more time and memory than the scenario does.
-    pub(crate) fn written_as(file: ScenarioFile, text: &str) -> Result<Self> {
+    pub(crate) fn imported(file: ScenarioFile) -> Result<Self> {
         const NAME: &str = "the imported scenario";
         let job = file.job.iter().map(|job| Job { spark: job.spark.clone(), ..Job::default() }).collect();
         let settings = ScenarioFile { spark: file.spark.clone(), job, ..ScenarioFile::default() }.to_toml();
-        let source = Source { file: NAME.to_owned(), text: text.into(), edits: Vec::new() };
+        let source = Source { file: NAME.to_owned(), text: Arc::default(), edits: Vec::new() };
         Self::assemble(file, &Document::parse(NAME, &settings, &[])?, source)
     }
 

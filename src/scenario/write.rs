@@ -12,12 +12,29 @@ const LINE: usize = 120;
 /// Keys that take one name as well as a list.
 const NAMES: [&str; 7] = ["scan", "read", "broadcasts", "after", "unpersist", "unmodelled", "assumed"];
 
+const IMPORT_HEADER: &str = "\
+# Imported from an event log. Rows and times are totals over a stage's tasks. `assumed` marks what the log
+# does not state, and `unmodelled` what the model cannot see into.
+";
+
 impl ScenarioFile {
+    /// The text that `simulate import` writes.
+    pub(crate) fn to_imported_toml(&self) -> String {
+        IMPORT_HEADER.to_owned() + &self.to_toml()
+    }
+
     /// The text of a file that reads back as this.
     pub fn to_toml(&self) -> String {
         let mut text = String::new();
-        let Self { format, name, description, spark_version, notes, .. } = self.clone();
-        entries(&mut text, &changed(&Self { format, name, description, spark_version, notes, ..Self::default() }));
+        let head = Self {
+            format: self.format,
+            name: self.name.clone(),
+            description: self.description.clone(),
+            spark_version: self.spark_version.clone(),
+            notes: self.notes.clone(),
+            ..Self::default()
+        };
+        entries(&mut text, &changed(&head));
         settings(&mut text, "[spark]", &self.spark);
         section(&mut text, "", "[cluster]", &changed(&self.cluster));
         let observed = self.observed.as_ref().map(changed).unwrap_or_default();
@@ -121,9 +138,10 @@ fn field(name: &str, value: &Value) -> String {
 fn item_of(list: &str, item: &Value) -> String {
     let operator =
         item.as_table().filter(|_| matches!(list, "operators" | "via")).and_then(|table| table.iter().next());
-    match operator {
-        Some((name, keys)) if inline(keys) == "{}" => Value::from(name.as_str()).to_string(),
-        _ => inline(item),
+    match operator.map(|(name, keys)| (name, inline(keys))) {
+        Some((name, keys)) if keys == "{}" => Value::from(name.as_str()).to_string(),
+        Some((name, keys)) => format!("{{ {} = {keys} }}", key(name)),
+        None => inline(item),
     }
 }
 

@@ -22,6 +22,7 @@ use crate::{
 /// The unified region of a 1g heap under G1.
 const UNIFIED: u64 = 455_501_414;
 const MEMORY: &str = "spark.executor.memory";
+const ROWS: &str = "number of output rows";
 const FRACTION: &str = "spark.memory.fraction";
 const PARALLELISM: &str = "spark.default.parallelism";
 const PARTITIONS: &str = "spark.sql.shuffle.partitions";
@@ -383,4 +384,66 @@ fn record_counts_that_would_overflow_when_added_are_answered() {
     assert_ne!(corrupt, sample);
     let output = Sandbox::new().write("log", corrupt).run(&["import", "log", "-o", "job.toml"]);
     assert!(matches!(output.status.code(), Some(0 | 2)), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn a_log_with_no_stages_or_no_tasks_ends_cleanly_in_every_command() {
+    let no_stages = Log::new("3.5.1", &[]).executor("1", 2, UNIFIED).job(&[], &[]).end_job(None).end().text();
+    let no_tasks = Log::new("3.5.1", &[]).executor("1", 2, UNIFIED).run(0, json!({}), &[]).end().text();
+    for log in [no_stages, no_tasks] {
+        let sandbox = Sandbox::new();
+        assert_eq!(sandbox.write("logs/a", log).json(&["inspect", "logs/a"])["task_ends"], 0);
+        sandbox.text(&["layout", "logs/a"]);
+        sandbox.text(&["compare", "logs/a", "logs/a"]);
+        for command in [&["logs/a"][..], &["sweep", "logs/a"], &["tune", "logs/a"], &["report", "logs/a"]] {
+            assert!(sandbox.refusal(command).contains("no work"), "{command:?}");
+        }
+        assert!(sandbox.text(&["tune", "logs"]).contains("1 skipped"));
+    }
+}
+
+#[test]
+fn huge_ids_are_only_names() {
+    let (id, mut log) = (1 << 31, Log::new("3.5.1", &[]));
+    let task = Task::new().with(json!({"Task Info": {"Partition ID": id}}));
+    log.executor("1", 2, UNIFIED).block("1", &format!("rdd_{id}_{id}"), "MEMORY_ONLY", MIB, 0);
+    log.run(id, json!({"Stage Attempt ID": id, "RDD Info": [rdd(id, "map", 1, "MEMORY_ONLY")]}), &[task]).end();
+    let totals = under(&imported(&log), &[]).totals;
+    assert_eq!((totals.tasks, totals.cached_memory_bytes), (1, Bytes(MIB)));
+}
+
+/// A log of one query, whose one task gave rows from the plan's top and from its scan.
+fn one_query(plan: &Value, partitions: usize) -> Log {
+    let task = Task::new().updates(1, ROWS, 1_000).updates(2, ROWS, 500);
+    let stage =
+        json!({"Number of Tasks": partitions, "RDD Info": [rdd(0, "WholeStageCodegen (1)", partitions, "NONE")]});
+    let mut log = Log::new("3.5.1", &[]);
+    log.executor("1", 2, UNIFIED).query(0, plan, "").run(0, stage, &[task]).end_query().end();
+    log
+}
+
+#[test]
+fn billions_of_declared_tasks_are_refused_before_anything_is_sized_by_them() {
+    let scan = node("Scan parquet [k#1L]", &[(1, ROWS)], []);
+    let plan = node("HashAggregate (keys=[k#1L], functions=[partial_count(1)])", &[(2, ROWS)], [scan]);
+    let error = infer::scenario(&observe(&one_query(&plan, u32::MAX as usize))).unwrap_err();
+    assert!(error.to_string().contains("partitions in one stage"), "{error}");
+}
+
+#[test]
+fn joins_nested_as_deep_as_a_log_may_hold_give_a_file_that_reads_back() {
+    let scan = node("Scan parquet [k#1L]", &[(1, ROWS)], []).to_string();
+    let join = format!(r#"{{"nodeName":"SortMergeJoin","children":[{scan},"#);
+    let log = one_query(&node("Project [k#1L]", &[(2, ROWS)], [json!("JOINS")]), 1).text();
+    let log = log.replace("\"JOINS\"", &(join.repeat(1_990) + &scan + &"]}".repeat(1_990)));
+    let text = infer::import(&eventlog::read(Sandbox::new().write("log", log).path("log")).unwrap()).unwrap();
+    let scenario = Scenario::parse("job.toml", &text).unwrap();
+    assert!(stages(&scenario.file)[0].unmodelled.0[0].contains("deeply nested"), "{text}");
+}
+
+#[test]
+fn a_scenario_straight_from_a_log_takes_edits_and_gives_them_back() {
+    let scenario = imported(&one_job("3.5.1", &[], 2, UNIFIED));
+    let edited = scenario.edited([Edit::Set("data.input-0.splits=7".to_owned())]).unwrap();
+    assert_eq!([&edited, &edited.unedited().unwrap()].map(|job| under(job, &[]).totals.tasks), [7, 2]);
 }

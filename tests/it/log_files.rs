@@ -231,8 +231,27 @@ fn what_is_past_a_limit_is_refused() {
     assert_eq!(inspect(nested(1_999))["unreadable_lines"], 0);
     assert_refused(nested(100_000), "limit of 4000 levels");
     assert_refused([&b"LZ4Block\x25"[..], &[0xff; 12]].concat(), "limit of 64 MiB");
+    assert_refused(
+        log_of(1) + &format!(r#"{{"Event":"x","y":[{}]}}"#, "{},".repeat(5_000_000)),
+        "limit of 10000000 JSON",
+    );
     assert_refused(log_of(1) + &"x\n".repeat(100_001), "limit of 100000 lines");
     assert_refused(gzip(gzip(gzip(gzip(log_of(1))))), "more than 3 times");
+}
+
+#[test]
+fn deep_json_outside_a_plan_is_passed_over() {
+    let deep = "[".repeat(100_000) + &"]".repeat(100_000);
+    let fields = format!(r#""Submission Time":{deep},"Other":{deep},"Properties":{{"spark.a":{deep}}}"#);
+    let run = inspect(log_of(1) + &format!(r#"{{"Event":"SparkListenerJobStart","Job ID":1,{fields}}}"#));
+    assert_eq!((&run["jobs"], &run["unreadable_lines"]), (&json!(2), &json!(0)));
+}
+
+#[test]
+fn of_two_faults_far_apart_the_first_is_told() {
+    let second_application = log_of(1).replace("app-1", "app-2");
+    let text = log_of(1_000) + &second_application + &"\n".repeat(300_000);
+    assert_refused([zstd(text), vec![0xff; 64]].concat(), "more than one application");
 }
 
 #[test]

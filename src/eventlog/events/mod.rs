@@ -1,6 +1,7 @@
 //! One line of a log to one [`Event`], in the shapes that Spark's `JsonProtocol` writes from 1.x to 4.x.
 
 pub mod app;
+mod extent;
 pub mod metrics;
 pub mod sql;
 pub mod stage;
@@ -10,6 +11,7 @@ mod values;
 
 use std::borrow::Cow;
 
+use extent::Extent;
 use serde::Deserialize;
 
 use super::limits;
@@ -62,10 +64,9 @@ pub fn parse_lines(mut text: &str) -> Result<Vec<Event<'_>>> {
 
 fn parse<'a>(line: &'a str, scratch: &mut String) -> Result<Event<'a>> {
     let Some(name) = event_name(line).filter(|_| line.ends_with('}')) else { return Ok(Event::Unreadable) };
-    // An object of two bytes can take a hundred once it is parsed.
-    if line.len() as u64 > limits::OBJECTS {
-        let objects = line.bytes().filter(|byte| *byte == b'{').count();
-        limits::check(objects as u64, limits::OBJECTS, "JSON objects in one line")?;
+    // A value of two bytes can take a hundred once it is parsed.
+    if line.len() as u64 > limits::VALUES {
+        limits::check(Extent::of(line).values, limits::VALUES, "JSON values in one line")?;
     }
     let name = name.strip_prefix("org.apache.spark.sql.execution.ui.").unwrap_or(&name);
     let event = match name.strip_prefix("SparkListener").unwrap_or(name) {
@@ -104,7 +105,7 @@ fn event_name(line: &str) -> Option<Cow<'_, str>> {
         name: String,
     }
     match line.strip_prefix(r#"{"Event":""#) {
-        Some(rest) => rest.split_once('"').map(|(name, _)| name.into()),
+        Some(rest) => memchr::memchr(b'"', rest.as_bytes()).map(|end| rest[..end].into()),
         None => json::<Named>(line).map(|named| named.name.into()),
     }
 }
@@ -118,27 +119,8 @@ fn deep_json<'a, T: Deserialize<'a>>(line: &'a str) -> Result<Option<T>> {
     if let Some(event) = json(line) {
         return Ok(Some(event));
     }
-    limits::check(nesting(line), limits::NESTING, "levels of JSON in one SQL plan")?;
+    limits::check(Extent::of(line).depth, limits::NESTING, "levels of JSON in one SQL plan")?;
     let mut parser = serde_json::Deserializer::from_str(line);
     parser.disable_recursion_limit();
     Ok(T::deserialize(&mut parser).ok())
-}
-
-/// The most brackets that are open at once.
-fn nesting(line: &str) -> u64 {
-    let (mut depth, mut deepest, mut in_string) = (0_u64, 0, false);
-    let mut bytes = line.bytes();
-    while let Some(byte) = bytes.next() {
-        match (in_string, byte) {
-            (_, b'"') => in_string = !in_string,
-            (true, b'\\') => drop(bytes.next()),
-            (false, b'{' | b'[') => {
-                depth += 1;
-                deepest = deepest.max(depth);
-            }
-            (false, b'}' | b']') => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-    }
-    deepest
 }

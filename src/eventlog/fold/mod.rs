@@ -38,6 +38,7 @@ pub struct Fold {
     task_ends: u64,
     resubmissions: u64,
     driver_metric_values: usize,
+    listed_stages: usize,
 }
 
 /// Keeps one copy of each name that recurs.
@@ -117,6 +118,7 @@ impl Fold {
             (self.task_ends as usize, most.tasks, "tasks"),
             (observed.stages.len(), most.stages, "stages"),
             (observed.jobs.len(), most.stages, "jobs"),
+            (self.listed_stages, most.listed_stages, "stages listed by jobs"),
             (observed.sql.len(), most.stages, "SQL executions"),
             (observed.executors.len(), most.stages, "executors"),
             (observed.profiles.len(), most.stages, "resource profiles"),

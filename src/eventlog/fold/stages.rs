@@ -18,6 +18,7 @@ impl Fold {
     pub(super) fn job_start(&mut self, start: JobStart) {
         let index = self.observed.jobs.len();
         self.job_at.insert(start.id, index);
+        self.listed_stages += start.stage_ids.len();
         for &stage in &start.stage_ids {
             self.jobs_of_stage.entry(stage).or_default().push(index);
         }

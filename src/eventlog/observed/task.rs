@@ -175,7 +175,10 @@ impl Tasks {
 
     /// Each task, in the order logged.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Task> + DoubleEndedIterator + Clone {
-        self.heads.iter().enumerate().map(|(position, head)| self.task(position, *head))
+        self.heads.iter().enumerate().map(
+            #[inline(always)]
+            |(position, head)| self.task(position, *head),
+        )
     }
 
     /// Inlined, so that a caller pays only for the figures that it reads.

@@ -1,11 +1,10 @@
 //! A search for the size of rows that no exchange measured, by the memory that they took.
 
-use super::Compared;
+use super::{replay::Compared, stage::set_disk_factor};
 use crate::{
     infer::{
-        flow::each_operator,
-        stage::add_once,
-        stats::{ratio, rounded, row_size},
+        edit::{add_once, each_operator},
+        stats::{ratio, row_size},
     },
     layout::Layout,
     scenario::format::{Operator, Size},
@@ -36,7 +35,7 @@ impl Default for Search {
 
 impl Search {
     /// Moves the stage's guessed sizes, and says whether it did. The last step goes back to the best so far.
-    pub(super) fn step(&mut self, compared: &mut Compared<'_>, layout: &Layout, is_last: bool) -> bool {
+    pub fn step(&mut self, compared: &mut Compared<'_>, layout: &Layout, is_last: bool) -> bool {
         if self.is_over || !compared.facts.is_guessed || !compared.is_clean() {
             return false;
         }
@@ -45,7 +44,8 @@ impl Search {
         if error < self.best.1 {
             self.best = (self.now, error);
         }
-        *if need > 1.0 { &mut self.low } else { &mut self.high } = Some(self.now);
+        let bound = if need > 1.0 { &mut self.low } else { &mut self.high };
+        *bound = Some(self.now);
         self.is_over = is_last || error < NEAR;
         let next = match (self.low, self.high) {
             _ if self.is_over => self.best.0,
@@ -98,6 +98,6 @@ fn resize(compared: &mut Compared<'_>, factor: f64) {
         _ => {}
     });
     // The same rows take as much on disk as before.
-    stage.disk_factor = Some(rounded((stage.disk_factor.unwrap_or(1.0) / factor).clamp(0.01, 100.0), 3));
+    set_disk_factor(stage, |disk| disk / factor);
     add_once(&mut stage.assumed, "its row size, fitted to the memory that it took");
 }

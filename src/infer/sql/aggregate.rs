@@ -19,7 +19,6 @@ use crate::{
 const FIRST_LEVEL_KEYS: f64 = 65_536.0;
 /// The least that the second-level map holds once it has a page.
 const LEAST_PAGE: f64 = (1 << 20) as f64;
-
 /// The offset and size of one value in a collected list.
 const LIST_ENTRY: f64 = 8.0;
 
@@ -42,7 +41,7 @@ impl Reading<'_, '_> {
     pub(super) fn aggregate(&mut self, node: &PlanNode, child: &PlanNode, flow: &mut Flow) {
         let mut lists = text::lists(&node.description).into_iter();
         let (keys, functions) = (lists.next().unwrap_or_default(), lists.next().unwrap_or_default());
-        let kept = self.run.output_rows(node).unwrap_or(if self.run.len() == 0 { flow.rows } else { 0.0 });
+        let kept = self.rows_after(node, flow);
         if role(node) == Role::SortAggregate || keys.is_empty() {
             (flow.rows, flow.is_partial) = (kept, false);
             return;
@@ -71,8 +70,8 @@ impl Reading<'_, '_> {
             self.measure(child, flow);
         }
         // An entry with no aggregates lacks even the null bits of their row.
-        let entry = if partial { output.row_size } else { flow.row_size }
-            - if grouping.functions.is_empty() { 8.0 } else { 0.0 };
+        let null_bits = if grouping.functions.is_empty() { 8.0 } else { 0.0 };
+        let entry = (if partial { output.row_size } else { flow.row_size }) - null_bits;
         flow.push(Operator::HashAggregate(HashAggregate {
             keys: Some(count(space.keys)),
             partial: Some(partial),
@@ -108,26 +107,27 @@ impl Reading<'_, '_> {
     fn key_space(&self, node: &PlanNode, rows: f64, kept: f64) -> KeySpace {
         let run = self.run;
         let overall = node.metric_id(Metric::OutputRows).and_then(|id| self.draft.plans.final_keys.get(&id));
-        let mut weights = run.each(|task| task.input_records + task.shuffle_read_records);
-        if !run.is_whole() || stats::sum(&weights) == 0.0 {
-            weights = vec![1.0; run.partitions];
+        let overall = overall.copied().filter(|_| !run.is_branch());
+        let read = run.each(|task| task.input_records + task.shuffle_read_records);
+        if !run.is_whole() || stats::sum(&read) == 0.0 {
+            let tasks = run.partitions as f64;
+            return key_space(&[ratio(rows, tasks)], tasks, kept, overall);
         }
-        let scale = ratio(rows, stats::sum(&weights));
-        let each: Vec<_> = weights.iter().map(|weight| weight * scale).collect();
-        key_space(&each, kept, overall.copied().filter(|_| !run.is_branch()))
+        let scale = ratio(rows, stats::sum(&read));
+        let each: Vec<_> = read.iter().map(|records| records * scale).collect();
+        key_space(&each, 1.0, kept, overall)
     }
 
     /// The size of an aggregate's rows, if they go straight into this stage's shuffle.
     fn written_row_size(&self, node: &PlanNode) -> Option<f64> {
         let exchange = self.plan.as_ref().filter(|plan| plan.writes_root)?.root;
-        let bytes = self.run.metric(exchange, Metric::DataSize)?;
-        let each = ratio(stats::sum(&bytes), stats::sum(&self.run.each(|task| task.shuffle_write_records)));
-        (each > 0.0 && std::ptr::eq(below(exchange.children.first()?, &[Role::Wrapper]), node)).then_some(each)
+        let goes_straight = std::ptr::eq(below(exchange.children.first()?, &[Role::Wrapper]), node);
+        self.run.written_row_size(exchange).filter(|_| goes_straight)
     }
 
     /// With few keys, a map that took a page had no first level before it. With many, only its types tell.
     fn has_first_level(&self, node: &PlanNode, partial: bool) -> bool {
-        if !partial && self.settings.two_level_partial_only || !self.settings.two_level_aggregate {
+        if !partial && self.settings.all.two_level_partial_only || !self.settings.all.two_level_aggregate {
             return true;
         }
         let each = |metric| self.run.metric(node, metric).unwrap_or_default();

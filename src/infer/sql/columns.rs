@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     role::{Role, inputs, role},
     text,
+    types::Type,
 };
 use crate::eventlog::{Explained, Plan, PlanNode};
 
@@ -17,62 +18,13 @@ const WIDE_DECIMAL: f64 = 16.0;
 /// Ids for columns that a plan does not name start here, above Spark's own.
 const UNNAMED: u64 = 1 << 62;
 
-const FIXED_TYPES: [&str; 8] = ["float", "double", "boolean", "date", "timestamp", "timestamp_ntz", "void", "time"];
-const SMALL_INTEGERS: [&str; 3] = ["int", "smallint", "tinyint"];
-const FIXED_FUNCTIONS: [&str; 16] = [
-    "year",
-    "month",
-    "dayofmonth",
-    "hour",
-    "rand",
-    "randn",
-    "hash",
-    "length",
-    "size",
-    "datediff",
-    "to_date",
-    "date_add",
-    "row_number",
-    "rank",
-    "dense_rank",
-    "isnull",
-];
-const STRING_FUNCTIONS: [&str; 14] = [
-    "concat",
-    "concat_ws",
-    "substring",
-    "substr",
-    "lpad",
-    "rpad",
-    "hex",
-    "repeat",
-    "upper",
-    "lower",
-    "md5",
-    "sha2",
-    "array",
-    "split",
-];
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Type {
-    Long,
-    /// A whole number of up to four bytes.
-    Int,
-    /// Any other that fits its slot.
-    Fixed,
-    WideDecimal,
-    Variable,
-    #[default]
-    Unknown,
-}
-
 #[derive(Default)]
 pub struct Columns {
     outputs: FxHashMap<*const PlanNode, Rc<[u64]>>,
     /// A renamed column's first id.
     aliases: FxHashMap<u64, u64>,
     types: FxHashMap<u64, Type>,
+    /// A column's mean bytes beyond its slot, as an exchange showed them.
     variable: FxHashMap<u64, f64>,
     plans_read: FxHashSet<*const Plan>,
     /// The `Results` of aggregates, by their keys and functions.
@@ -105,7 +57,7 @@ impl Columns {
             let name =
                 item.rsplit_once('#').and_then(|(name, _)| types.get(name)).filter(|name| !name.ends_with("..."));
             if let (Some((id, _)), Some(name)) = (text::column(item), name) {
-                self.types.insert(id, type_named(name));
+                self.types.insert(id, Type::named(name));
             }
         }
     }
@@ -154,17 +106,10 @@ impl Columns {
     }
 
     pub fn expression_type(&self, expression: &str) -> Type {
-        let function = expression.split_once('(').map(|(name, _)| name);
-        match (function, text::column(expression)) {
-            (_, Some((_, true))) => Type::Long,
-            (_, Some((id, false))) => self.type_of(self.original(id)),
-            (Some("cast" | "ansi_cast"), _) => {
-                let target = expression.rsplit_once(" as ").and_then(|(_, name)| name.strip_suffix(')'));
-                target.map_or(Type::Unknown, type_named)
-            }
-            (Some(name), _) if FIXED_FUNCTIONS.contains(&name) => Type::Fixed,
-            (Some(name), _) if STRING_FUNCTIONS.contains(&name) => Type::Variable,
-            _ => Type::Unknown,
+        match text::column(expression) {
+            Some((_, true)) => Type::Long,
+            Some((id, false)) => self.type_of(self.original(id)),
+            None => Type::of_call(expression),
         }
     }
 
@@ -186,6 +131,7 @@ impl Columns {
         self.aliases.get(&id).copied().unwrap_or(id)
     }
 
+    /// The bytes that a column takes beyond its slot.
     fn known_bytes(&self, id: u64) -> Option<f64> {
         match self.type_of(id) {
             Type::Long | Type::Int | Type::Fixed => Some(0.0),
@@ -194,6 +140,7 @@ impl Columns {
         }
     }
 
+    /// The ids of a node's output columns.
     fn of(&mut self, node: &PlanNode) -> Rc<[u64]> {
         if let Some(known) = self.outputs.get(&std::ptr::from_ref(node)) {
             return known.clone();
@@ -284,6 +231,7 @@ impl Columns {
         columns
     }
 
+    /// The ids of these items of a list, noting what they say of aliases and types.
     fn named(&mut self, items: &[&str]) -> Vec<u64> {
         let mut columns = Vec::new();
         for item in items {
@@ -334,17 +282,5 @@ fn buffer_slots(function: &str) -> usize {
         Some("corr") => 6,
         Some("approx_count_distinct") => 52,
         _ => text::width(function),
-    }
-}
-
-fn type_named(name: &str) -> Type {
-    let precision = name.strip_prefix("decimal(").and_then(|rest| rest.split(',').next()?.parse::<u32>().ok());
-    match (name, precision) {
-        ("bigint", _) => Type::Long,
-        (_, Some(19..)) => Type::WideDecimal,
-        (_, Some(_)) => Type::Fixed,
-        _ if SMALL_INTEGERS.contains(&name) => Type::Int,
-        _ if FIXED_TYPES.contains(&name) => Type::Fixed,
-        _ => Type::Variable,
     }
 }

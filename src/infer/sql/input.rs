@@ -37,20 +37,17 @@ impl<'a> Reading<'_, 'a> {
         flow
     }
 
+    /// The rows that are read from an exchange, through AQE's `reader` if there is one.
     pub(super) fn exchange(&mut self, exchange: &PlanNode, reader: Option<&PlanNode>) -> Flow {
         let (run, driver) = (self.run, &self.draft.observed.driver_metrics);
         let on_driver = |node: &PlanNode, metric| {
-            driver.get(&node.metric_id(metric)?).map(|values| values.iter().sum::<u64>() as f64)
+            driver.get(&node.metric_id(metric)?).map(|values| values.iter().map(|value| *value as f64).sum::<f64>())
         };
         let was_split = |node: &PlanNode| {
             on_driver(node, Metric::SkewedPartitions) > Some(0.0) || node.description.contains("skewed")
         };
-        let any_split = self
-            .plan
-            .iter()
-            .flat_map(|plan| &plan.nodes)
-            .any(|node| role(node) == Role::AdaptiveRead && was_split(node));
-        let total = |metric| run.metric(exchange, metric).map_or(0.0, |each| stats::sum(&each));
+        let any_split = self.nodes().any(|node| role(node) == Role::AdaptiveRead && was_split(node));
+        let total = |metric| run.metric_sum(exchange, metric).unwrap_or(0.0);
         let bytes = total(Metric::LocalBytesRead) + total(Metric::RemoteBytesRead);
         let own = run.metric(exchange, Metric::RecordsRead).filter(|rows| stats::sum(rows) > 0.0);
         let shuffled = run.rdds.values().filter(|rdd| shuffle_kind(rdd) == Some(ShuffleKind::Sql));
@@ -84,6 +81,7 @@ impl<'a> Reading<'_, 'a> {
     pub(super) fn cache_scan(&mut self, node: &'a PlanNode, edge: &mut Edge<'a>) -> Flow {
         let cached = inputs(node).next().map(|child| &**child);
         let words = cached.map_or("", |plan| &below(plan, &[Role::Wrapper]).description);
+        // A cached DataFrame's RDD is named after the start of its plan.
         let start = &words[..words.floor_char_boundary(24)];
         let place = edge.caches.iter().position(|rdd| rdd.name.contains(start)).unwrap_or(0);
         let found = (place < edge.caches.len()).then(|| edge.caches.remove(place));
@@ -141,7 +139,7 @@ impl<'a> Reading<'_, 'a> {
 
     /// The rows of a node, from the nearest nodes that count them.
     fn rows_of(&self, node: &PlanNode) -> Option<f64> {
-        let read = || self.run.metric(node, Metric::RecordsRead).map(|rows| self.run.whole(&rows));
+        let read = || self.run.metric_sum(node, Metric::RecordsRead).map(|rows| self.run.scaled(rows));
         let from_below = || inputs(node).filter_map(|child| self.rows_of(child)).reduce(|all, rows| all + rows);
         self.run.output_rows(node).or_else(|| if role(node) == Role::Exchange { read() } else { from_below() })
     }

@@ -2,20 +2,19 @@
 
 use super::{
     Edge,
-    columns::Type,
     role::{Role, below, inputs, role},
     text,
+    types::Type,
 };
 use crate::{
     eventlog::{Metric, PlanNode},
     infer::{
+        edit::add_once,
         flow::Flow,
-        stage::{Reading, add_once},
+        stage::Reading,
         stats::{count, row_size, size},
     },
-    layout::Layout,
     scenario::format::{Dataset, Join, JoinKey, JoinType, Operator, Sides, Sort},
-    settings::{Process, Settings},
 };
 
 /// What a hashed relation's entry takes beside its key and row.
@@ -30,10 +29,10 @@ impl<'a> Reading<'_, 'a> {
         let (streamed, other) = if builds_left { (right, left) } else { (left, right) };
         let mut flow = self.node(streamed, edge);
         let mut join = Join { kind: join_type(&node.description, builds_left), ..Join::default() };
-        let operator = match role(node) {
+        let operator: Option<fn(Join) -> Operator> = match role(node) {
             Role::SortMergeJoin => {
                 self.merge_sides(&mut join, &mut flow, other, edge);
-                Some(Operator::SortMergeJoin as fn(Join) -> Operator)
+                Some(Operator::SortMergeJoin)
             }
             Role::ShuffledHashJoin => {
                 let mut build = self.node(other, edge);
@@ -41,12 +40,12 @@ impl<'a> Reading<'_, 'a> {
                 self.hash_key(&mut join, node, other, builds_left);
                 self.assume("that the keys of its hash join's build side are unique");
                 (join.with, join.via) = flow.absorb(build);
-                Some(Operator::ShuffledHashJoin as fn(Join) -> Operator)
+                Some(Operator::ShuffledHashJoin)
             }
             Role::BroadcastJoin => {
                 self.hash_key(&mut join, node, other, builds_left);
                 (join.with, join.kind) = (Some(self.broadcast(other, Some(&join))), None);
-                Some(Operator::BroadcastJoin as fn(Join) -> Operator)
+                Some(Operator::BroadcastJoin)
             }
             _ => {
                 let name = self.broadcast(other, None);
@@ -54,7 +53,7 @@ impl<'a> Reading<'_, 'a> {
                 None
             }
         };
-        let rows = self.run.output_rows(node).unwrap_or(if self.run.len() == 0 { flow.rows } else { 0.0 });
+        let rows = self.rows_after(node, &flow);
         flow.is_partial = false;
         if let Some(operator) = operator {
             let each = self.draft.plans.columns.row_size(node).0;
@@ -118,8 +117,8 @@ impl<'a> Reading<'_, 'a> {
             |metric| Some(*self.draft.observed.driver_metrics.get(&exchange.metric_id(metric)?)?.last()? as f64);
         let (logged, counted) = (on_driver(Metric::DataSize), on_driver(Metric::OutputRows));
         let each = self.draft.plans.columns.row_size(exchange).0;
-        let has_page = relation.is_some_and(|join| join.key.is_some() || self.settings.version.at_least(4, 0));
-        let page = if has_page { self.driver_page() } else { 0.0 };
+        let has_page = relation.is_some_and(|join| join.key.is_some() || self.settings.all.version.at_least(4, 0));
+        let page = if has_page { self.draft.driver_page_size.0 as f64 } else { 0.0 };
         let logged = logged.unwrap_or(0.0);
         let mut bytes = if logged >= 0.99 * page { (logged - page).max(0.0) } else { logged };
         let key = relation.and_then(|join| join.key_size).map_or(0.0, |key| key.0);
@@ -139,11 +138,6 @@ impl<'a> Reading<'_, 'a> {
         self.draft.by_accumulator.extend(id.map(|id| (id, name.clone())));
         name
     }
-
-    fn driver_page(&self) -> f64 {
-        let driver = Settings::of(&self.draft.conf, Process::Driver).and_then(|settings| Layout::new(&settings));
-        driver.map_or(self.draft.layout.broadcast_page_size, |layout| layout.broadcast_page_size).0 as f64
-    }
 }
 
 /// Whether `List(input[0, bigint, true]),false)` or the like has one key, a long.
@@ -154,7 +148,8 @@ fn is_long_mode(mode: &str) -> bool {
         depth += i32::from(c == '(') - i32::from(c == ')');
         depth == 0
     });
-    matches!(text::items(&keys[..end.unwrap_or(keys.len())])[..], [key] if key.contains("bigint") && !key.ends_with("string)"))
+    let keys = text::items(&keys[..end.unwrap_or(keys.len())]);
+    matches!(keys[..], [key] if key.contains("bigint") && !key.ends_with("string)"))
 }
 
 /// The type as seen from the streamed side.

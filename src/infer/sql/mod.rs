@@ -7,17 +7,11 @@ mod join;
 mod order;
 mod role;
 pub mod text;
+mod types;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{
-    flow::Flow,
-    rdd::is_sql,
-    run::Run,
-    shuffle::Shuffles,
-    stage::Reading,
-    stats::{self, ratio},
-};
+use super::{flow::Flow, rdd::is_sql, run::Run, shuffle::Shuffles, stage::Reading};
 use crate::{
     eventlog::{Metric, Observed, PlanIndex, PlanNode, Rdd, StagePlan},
     scenario::format::{FileFormat, Output},
@@ -47,9 +41,9 @@ impl<'a> Plans<'a> {
         for run in runs {
             let Some(plan) = self.logged(run) else { continue };
             self.columns.read(plan.plan);
-            let data = run.metric(plan.root, Metric::DataSize).filter(|_| plan.writes_root).unwrap_or_default();
-            let each = ratio(stats::sum(&data), stats::sum(&run.each(|task| task.shuffle_write_records)));
-            exchanges.extend((each > 0.0 && role(plan.root) == Role::Exchange).then_some((&**plan.root, each)));
+            if plan.writes_root && role(plan.root) == Role::Exchange {
+                exchanges.extend(run.written_row_size(plan.root).map(|each| (&**plan.root, each)));
+            }
             for node in plan.nodes.iter().filter(|node| role(node).is_aggregate()) {
                 let passed = [Role::Wrapper, Role::AdaptiveRead, Role::Exchange, Role::Sort];
                 let partial =
@@ -65,15 +59,19 @@ impl<'a> Plans<'a> {
         run.attempts.iter().find_map(|attempt| self.index.stage_plan(attempt))
     }
 
+    /// The plan of a run in which no task passed, found by the shuffle that it reads.
+    fn by_input(&self, run: &Run<'a>, shuffles: &Shuffles) -> Option<StagePlan<'a>> {
+        if run.len() > 0 {
+            return None;
+        }
+        let parents = run.stage().rdd_ids.iter().filter_map(|id| run.rdds.get(id)).flat_map(|rdd| &rdd.parents);
+        let mut shuffled = parents.filter(|id| !run.rdds.contains_key(id));
+        self.index.reader_plan(run.stage(), shuffled.find_map(|id| shuffles.exchange(shuffles.of_rdd(*id)?))?)
+    }
+
     /// The part of a plan that a run ran.
     pub fn of(&mut self, run: &Run<'a>, shuffles: &Shuffles) -> Option<StagePlan<'a>> {
-        let by_input = || {
-            let parents = run.stage().rdd_ids.iter().filter_map(|id| run.rdds.get(id)).flat_map(|rdd| &rdd.parents);
-            let exchange =
-                parents.filter(|id| !run.rdds.contains_key(id)).find_map(|id| shuffles.exchange(shuffles.of_rdd(*id)?));
-            self.index.reader_plan(run.stage(), exchange?)
-        };
-        let plan = self.logged(run).or_else(|| (run.len() == 0).then(by_input).flatten())?;
+        let plan = self.logged(run).or_else(|| self.by_input(run, shuffles))?;
         self.columns.read(plan.plan);
         Some(plan)
     }
@@ -99,11 +97,14 @@ impl<'a> Reading<'_, 'a> {
                 self.plan = None;
             }
         }
-        let rdds = self.draft.observed.rdds_of(self.run.stage()).filter(|_| nodes.is_empty());
-        let scopes = rdds.filter_map(|rdd| rdd.scope.as_deref()?.split(' ').next());
-        scopes
-            .filter(|scope| OTHER_ENGINES.iter().any(|name| scope.starts_with(name)))
-            .for_each(|scope| self.cannot_model(scope));
+        if nodes.is_empty() {
+            let rdds = self.draft.observed.rdds_of(self.run.stage());
+            for scope in rdds.filter_map(|rdd| rdd.scope.as_deref()?.split(' ').next()) {
+                if OTHER_ENGINES.iter().any(|name| scope.starts_with(name)) {
+                    self.cannot_model(scope);
+                }
+            }
+        }
     }
 
     /// The rows of the stage's plan, which ends in `rdd`; nothing if it has none or has been read.
@@ -128,16 +129,17 @@ impl<'a> Reading<'_, 'a> {
         edge
     }
 
+    /// Notes the format of the files that the stage writes, whose buffers are on the heap.
     fn note_output(&mut self, root: &PlanNode) {
-        let command = below(root, &[Role::Wrapper]).description.to_lowercase();
-        let format = [(", parquet,", FileFormat::Parquet), (", orc,", FileFormat::Orc)]
-            .into_iter()
-            .find(|(name, _)| command.contains(name));
+        const FORMATS: [(&str, FileFormat); 2] = [(", parquet,", FileFormat::Parquet), (", orc,", FileFormat::Orc)];
         if self.run.tasks().any(|task| !task.output_bytes.is_zero()) {
+            let command = below(root, &[Role::Wrapper]).description.to_lowercase();
+            let format = FORMATS.into_iter().find(|(name, _)| command.contains(name));
             self.stage.output = format.map(|(_, format)| Output { format, open_files: None });
         }
     }
 
+    /// The rows that a node gives.
     fn node(&mut self, node: &'a PlanNode, edge: &mut Edge<'a>) -> Flow {
         let first = inputs(node).next().map(|child| &**child);
         let mut flow = match (role(node), first) {
@@ -168,6 +170,16 @@ impl<'a> Reading<'_, 'a> {
             flow.rows = rows;
         }
         flow
+    }
+
+    /// How many rows a join or an aggregate made of `input`. If no task passed, it is taken to keep them all.
+    fn rows_after(&self, node: &PlanNode, input: &Flow) -> f64 {
+        self.run.output_rows(node).unwrap_or(if self.run.len() == 0 { input.rows } else { 0.0 })
+    }
+
+    /// The nodes of the stage's plan.
+    fn nodes(&self) -> impl Iterator<Item = &PlanNode> {
+        self.plan.iter().flat_map(|plan| &plan.nodes).map(|node| &***node)
     }
 
     /// Gives a flow the row size of the node that it has reached, before an operator holds its rows.

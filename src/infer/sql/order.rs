@@ -1,9 +1,9 @@
 //! Sorts, and the windows above them.
 
 use super::{
-    columns::Type,
     role::{Role, role},
     text,
+    types::Type,
 };
 use crate::{
     eventlog::PlanNode,
@@ -48,7 +48,7 @@ impl Reading<'_, '_> {
         let lists = text::lists(&node.description);
         let is_global = self.run.partitions == 1
             && lists.len() < 3
-            && self.plan.iter().flat_map(|plan| &plan.nodes).any(|node| node.description.contains("SinglePartition"));
+            && self.nodes().any(|node| node.description.contains("SinglePartition"));
         let keys = if is_global { 1.0 } else { (flow.rows / self.group_rows()).max(1.0) };
         flow.push(Operator::Window(Window {
             keys: Some(count(keys)),
@@ -63,7 +63,7 @@ impl Reading<'_, '_> {
         let median = stats::median(&rows);
         let rest: Vec<_> =
             rows.iter().map(|rows| if *rows > fitted::HEAVY_PARTITION * median { median } else { *rows }).collect();
-        let is_packed = self.plan.iter().flat_map(|plan| &plan.nodes).any(|node| role(node) == Role::AdaptiveRead);
+        let is_packed = self.nodes().any(|node| role(node) == Role::AdaptiveRead);
         if is_packed || rows.len() < 2 {
             ASSUMED_GROUP
         } else {

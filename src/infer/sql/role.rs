@@ -49,8 +49,7 @@ use Role::*;
 
 pub fn role(node: &PlanNode) -> Role {
     match node.operator() {
-        "WholeStageCodegen" | "InputAdapter" | "AdaptiveSparkPlan" | "ReusedExchange" => Wrapper,
-        name if name.ends_with("QueryStage") => Wrapper,
+        _ if node.is_wrapper() => Wrapper,
         name if name.contains("Subquery") => Subquery,
         "Project"
         | "Filter"
@@ -143,14 +142,13 @@ pub fn runs_python(node: &PlanNode) -> bool {
 
 /// Whether the node calls functions that may keep any amount on the heap.
 pub fn runs_user_code(node: &PlanNode) -> bool {
-    let calls_udf = ["UDF", "udf", "ScalaAggregator"].iter().any(|word| node.description.contains(word));
-    // Sketches have a fixed size, and the planner adds Bloom filters to plain joins by itself.
     let mentions = |words: &[&str]| words.iter().any(|word| node.description.contains(word));
+    let calls_udf = mentions(&["UDF", "udf", "ScalaAggregator"]) && !mentions(&["pythonUDF"]);
+    // Sketches have a fixed size, and the planner adds Bloom filters to plain joins by itself.
     let is_sketch =
-        mentions(&["bloom_filter_agg", "percentile_approx", "approx_percentile", "hll_", "count_min_sketch"]);
-    let grows = role(node) == ObjectAggregate && (!is_sketch || mentions(&["collect_", "percentile("]));
-    (grows || matches!(role(node), UserCode | RddScan | CoGroup)) && !runs_python(node)
-        || calls_udf && !node.description.contains("pythonUDF") && !runs_python(node)
+        || mentions(&["bloom_filter_agg", "percentile_approx", "approx_percentile", "hll_", "count_min_sketch"]);
+    let grows = role(node) == ObjectAggregate && (!is_sketch() || mentions(&["collect_", "percentile("]));
+    (grows || calls_udf || matches!(role(node), UserCode | RddScan | CoGroup)) && !runs_python(node)
 }
 
 /// A node's children, less its subqueries.

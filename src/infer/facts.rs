@@ -1,0 +1,38 @@
+//! What reading a stage finds that has no place in the scenario file.
+
+use crate::eventlog::{FailureKind, Peaks};
+
+/// What the real stage did, for replays to be held against.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    /// Seconds across the tasks that a replay runs.
+    pub task_seconds: f64,
+    pub tasks: f64,
+    /// The largest peak of a task's operators.
+    pub peak: f64,
+    /// The most that a task held at once, from Spark 4 on.
+    pub held: Option<f64>,
+    pub peaks: Peaks,
+    /// Whether its operators' sizes are guesses, to be fitted to its spill and peak.
+    pub is_guessed: bool,
+    pub runs_user_code: bool,
+    pub runs_python: bool,
+    pub death: Option<FailureKind>,
+    /// The caches that it is the first to compute.
+    pub computes: Vec<String>,
+    /// How many tasks it has if all run.
+    pub partitions: usize,
+    /// The inputs whose parts some rule of Spark's counts.
+    pub counted: Vec<Counted>,
+    pub writer_holds_memory: bool,
+}
+
+/// An input, and how many parts the real stage read it in.
+#[derive(Clone, Debug)]
+pub enum Counted {
+    Splits(String, usize),
+    /// A shuffle that AQE left as it was.
+    Partitions(String),
+    /// One that AQE coalesced.
+    Packs(String, usize),
+}
