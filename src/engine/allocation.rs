@@ -11,7 +11,8 @@ use crate::{Result, Time, limits, settings::DynamicAllocation};
 pub struct Allocation {
     pub alive: u32,
     starting: u32,
-    pub running: u32,
+    /// Pending or running.
+    pub unfinished_tasks: u32,
     /// The executors that the driver wants.
     target: u32,
     /// How many the next request adds. It doubles while tasks stay pending.
@@ -38,7 +39,7 @@ impl World<'_> {
 
     fn request_executor(&mut self, ready: Time) -> Result<()> {
         limits::EXECUTORS.check(self.executors.len() as u64 + 1)?;
-        self.queue.push(ready, Event::Join, self.executors.len() as u32);
+        self.queue.push(ready, Event::Join, self.executors.next_id());
         self.executors.push(Executor::new(self.setup.layout.regions, &self.setup.jvm));
         self.allocation.starting += 1;
         Ok(())
@@ -53,7 +54,7 @@ impl World<'_> {
     }
 
     pub fn join(&mut self, id: u32) -> Result<()> {
-        let executor = &mut self.executors[id as usize];
+        let executor = &mut self.executors[id];
         (executor.life, executor.joined) = (Life::Alive, self.now);
         self.allocation.starting -= 1;
         self.allocation.alive += 1;
@@ -64,10 +65,11 @@ impl World<'_> {
 
     /// Takes an executor out of the cluster, with its blocks.
     pub fn retire(&mut self, id: u32) {
-        let executor = &mut self.executors[id as usize];
+        let executor = &mut self.executors[id];
         executor.life = Life::Gone;
         self.tally.executor_time += self.now - executor.joined;
         self.allocation.alive -= 1;
+        self.review_slots(id);
         self.forget_blocks(id);
     }
 
@@ -81,9 +83,7 @@ impl World<'_> {
 
     /// The executors that would run every pending and running task at once.
     fn executors_needed(&self, rules: DynamicAllocation) -> u32 {
-        let pending =
-            self.runnable.iter().filter_map(|node| self.nodes[*node as usize].tasks.as_ref()).map(|set| set.pending);
-        let tasks = f64::from(self.allocation.running + pending.sum::<u32>());
+        let tasks = f64::from(self.allocation.unfinished_tasks);
         ((tasks * rules.ratio / f64::from(self.setup.layout.slots)).ceil() as u32).max(rules.min).min(rules.max)
     }
 
@@ -93,7 +93,7 @@ impl World<'_> {
         let Some(rules) = self.setup.settings.dynamic_allocation else { return Ok(()) };
         let needed = self.executors_needed(rules);
         let allocation = &mut self.allocation;
-        allocation.has_backlog_timer = !self.runnable.is_empty();
+        allocation.has_backlog_timer = self.pools.has_runnable();
         let before = allocation.target;
         let raised = if allocation.has_backlog_timer {
             before.max(allocation.alive).saturating_add(allocation.increment)
@@ -116,7 +116,7 @@ impl World<'_> {
 
     #[inline]
     pub fn watch_idle(&mut self, id: u32) {
-        let executor = &mut self.executors[id as usize];
+        let executor = &mut self.executors[id];
         if let Some(rules) = &self.setup.settings.dynamic_allocation
             && executor.running.is_empty()
         {
@@ -130,10 +130,10 @@ impl World<'_> {
     /// Gives an executor back if it has been idle for long enough, and holds nothing that is still wanted.
     pub fn review_idle(&mut self, id: u32) -> Result<()> {
         let Some(rules) = self.setup.settings.dynamic_allocation else { return Ok(()) };
-        let executor = &self.executors[id as usize];
+        let executor = &self.executors[id];
         let is_idle = executor.life == Life::Alive && executor.running.is_empty();
         let timeout = if executor.blocks > 0 { rules.cached_idle_timeout } else { Some(rules.idle_timeout) };
-        let is_read = |(node, _): &(u32, u32)| self.nodes[*node as usize].readers_left > 0;
+        let is_read = |(node, _): &(u32, u32)| self.nodes[*node].readers_left > 0;
         let needed = self.executors_needed(rules);
         // What holds it now may be gone later, so it is looked at again, ever more rarely.
         let later = self.now + rules.idle_timeout.max((self.now - executor.idle_since) / 8).max(Time::secs(1));
@@ -147,7 +147,7 @@ impl World<'_> {
             }
             _ => Some(later),
         };
-        self.executors[id as usize].has_idle_timer = again.is_some();
+        self.executors[id].has_idle_timer = again.is_some();
         if let Some(at) = again {
             self.queue.push(at, Event::Idle, id);
         }

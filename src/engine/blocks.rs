@@ -6,7 +6,7 @@ use super::{executor::Life, world::World};
 use crate::{
     Bytes, Time,
     consumers::{BlockSpec, Placement},
-    fitted,
+    fitted, limits,
     memory::{BlockId, MemoryMode, Put, StoredBlock},
     outcome::EvictionRecord,
     plan::{Pipeline, Planner},
@@ -56,12 +56,8 @@ impl Blocks {
         (spec, Bytes((rows * row.serialized + 0.5) as u64))
     }
 
-    fn copies(&self, data: DataId, partition: u32) -> &[BlockCopy] {
+    pub fn copies(&self, data: DataId, partition: u32) -> &[BlockCopy] {
         self.0[data].get(partition as usize).map_or(&[], |partition| &partition.copies)
-    }
-
-    pub fn holders(&self, data: DataId, partition: u32) -> impl Iterator<Item = u32> {
-        self.copies(data, partition).iter().map(|copy| copy.executor)
     }
 
     /// The executor's own copy, or else any.
@@ -86,20 +82,14 @@ impl World<'_> {
 
     /// The dataset whose blocks decide where a stage's tasks prefer to run: the nearest that has any.
     pub fn first_cached_input(&self, pipeline: &Pipeline<'_>) -> Option<DataId> {
-        let scanned = |steps: &[Step]| {
-            steps
-                .iter()
-                .filter_map(|step| if let Step::Scan(data) = step { Some(*data) } else { None })
-                .collect::<Vec<_>>()
-        };
-        let mut candidates: Vec<_> =
-            pipeline.steps.iter().flat_map(|step| scanned(std::slice::from_ref(step.step))).collect();
-        for at in 0..crate::limits::LINEAGE.most as usize {
+        let scanned = |step: &Step| if let Step::Scan(data) = step { Some(*data) } else { None };
+        let mut candidates: Vec<_> = pipeline.steps.iter().filter_map(|planned| scanned(planned.step)).collect();
+        for at in 0..limits::LINEAGE.most as usize {
             let data = *candidates.get(at)?;
             if !self.blocks.0[data].is_empty() {
                 return Some(data);
             }
-            candidates.extend(scanned(&self.app.data[data].recipe));
+            candidates.extend(self.app.data[data].recipe.iter().filter_map(scanned));
         }
         None
     }
@@ -108,8 +98,7 @@ impl World<'_> {
     pub fn store(&mut self, task: u32, placement: Placement) -> Time {
         let (Placement::Memory(block) | Placement::Disk(block) | Placement::Nowhere(block)) = placement;
         let BlockId::Rdd { rdd, partition } = block else { return Time::ZERO };
-        let (data, stage, executor) =
-            (rdd as usize, self.tasks[task as usize].stage, self.tasks[task as usize].executor);
+        let (data, stage, executor) = (rdd as usize, self.tasks[task].stage, self.tasks[task].executor);
         let figures = &mut self.tally.stages[stage];
         figures.recomputed_blocks +=
             u64::from(std::mem::replace(&mut self.blocks.partition(data, partition).was_computed, true));
@@ -128,14 +117,15 @@ impl World<'_> {
             return Time::ZERO;
         }
         copies.push(BlockCopy { executor, on_disk: !in_memory, reported_in_memory: in_memory });
-        self.executors[executor as usize].blocks += 1;
+        self.executors[executor].blocks += 1;
         if in_memory { Time::ZERO } else { self.write_block(data, partition, executor) }
     }
 
     fn write_block(&mut self, data: DataId, partition: u32, executor: u32) -> Time {
-        let (_, serialized) = self.describe(data, partition);
-        let disk = &mut self.executors[executor as usize].disk;
+        let (spec, serialized) = self.describe(data, partition);
+        let disk = &mut self.executors[executor].disk;
         disk.blocks += serialized;
+        disk.written_blocks.push(spec.id);
         let written = disk.serve(self.now, self.setup.disk_time(serialized)) - self.now;
         written.max(Time::from_secs(serialized.0 as f64 * fitted::SERIALIZE_SECONDS_PER_BYTE))
     }
@@ -145,18 +135,18 @@ impl World<'_> {
         let wanted = self.app.data[data].cache.map_or(1, |cache| cache.level.replication);
         let mut time = Time::ZERO;
         for _ in self.blocks.copies(data, partition).len()..wanted.into() {
-            let (first, count) = (self.placement.below(self.executors.len()), self.executors.len());
-            let is_peer = |id: &usize| {
+            let (first, count) = (self.placement.below(self.executors.len()) as u32, self.executors.next_id());
+            let is_peer = |id: &u32| {
                 self.executors[*id].life == Life::Alive
-                    && self.blocks.holders(data, partition).all(|holder| holder as usize != *id)
+                    && self.blocks.copies(data, partition).iter().all(|copy| copy.executor != *id)
             };
             let Some(peer) = (first..count).chain(0..first).find(is_peer) else { break };
             let (spec, _) = self.describe(data, partition);
             let in_memory = spec.use_memory
                 && self.executors[peer].manager.put_block(spec.id, spec.mode, spec.size) != Put::Refused;
-            time += self.settle_evictions(stage, peer as u32);
+            time += self.settle_evictions(stage, peer);
             if in_memory || spec.use_disk {
-                time += self.add_copy(data, partition, peer as u32, in_memory);
+                time += self.add_copy(data, partition, peer, in_memory);
             }
         }
         time
@@ -165,14 +155,14 @@ impl World<'_> {
     /// Deals with the blocks that a task's last requests evicted, and gives the time to write them out.
     #[inline(always)]
     pub fn handle_evictions(&mut self, task: u32, executor: u32) -> Time {
-        if !self.executors[executor as usize].manager.has_evicted() {
+        if !self.executors[executor].manager.has_evicted() {
             return Time::ZERO;
         }
-        self.settle_evictions(self.tasks[task as usize].stage, executor)
+        self.settle_evictions(self.tasks[task].stage, executor)
     }
 
     fn settle_evictions(&mut self, stage: usize, executor: u32) -> Time {
-        let evicted: SmallVec<[_; 4]> = self.executors[executor as usize].manager.drain_evicted().collect();
+        let evicted: SmallVec<[_; 4]> = self.executors[executor].manager.drain_evicted().collect();
         evicted.into_iter().map(|block| self.evict(block, stage, executor)).sum()
     }
 
@@ -209,7 +199,7 @@ impl World<'_> {
                     }
                     Some(at) => {
                         copies.remove(at);
-                        self.executors[executor as usize].blocks -= 1;
+                        self.executors[executor].blocks -= 1;
                     }
                     None => {}
                 }
@@ -227,7 +217,7 @@ impl World<'_> {
         for (partition, state) in (0..).zip(std::mem::take(&mut self.blocks.0[data])) {
             for copy in state.copies {
                 let (spec, serialized) = self.describe(data, partition);
-                let host = &mut self.executors[copy.executor as usize];
+                let host = &mut self.executors[copy.executor];
                 // A block that another job's task is reading stays until it is evicted.
                 host.manager.remove_block(spec.id);
                 host.blocks -= 1;
@@ -238,17 +228,18 @@ impl World<'_> {
 
     /// Forgets the blocks of an executor that is gone, and copies anew those that have a replica left.
     pub fn forget_blocks(&mut self, executor: u32) {
-        if std::mem::take(&mut self.executors[executor as usize].blocks) == 0 {
-            return;
-        }
-        for data in 0..self.blocks.0.len() {
-            for partition in 0..self.blocks.0[data].len() {
-                let copies = &mut self.blocks.0[data][partition].copies;
-                let before = copies.len();
-                copies.retain(|copy| copy.executor != executor);
-                if (1..before).contains(&copies.len()) && self.setup.settings.proactive_replication {
-                    self.replicate(data, partition as u32, self.tally.latest_stage);
-                }
+        let host = &mut self.executors[executor];
+        host.blocks = 0;
+        let mut held = std::mem::take(&mut host.disk.written_blocks);
+        held.extend(host.manager.blocks().map(|stored| stored.block));
+        held.sort_unstable();
+        for block in held {
+            let BlockId::Rdd { rdd, partition } = block else { continue };
+            let Some(state) = self.blocks.0[rdd as usize].get_mut(partition as usize) else { continue };
+            let before = state.copies.len();
+            state.copies.retain(|copy| copy.executor != executor);
+            if (1..before).contains(&state.copies.len()) && self.setup.settings.proactive_replication {
+                self.replicate(rdd as usize, partition, self.tally.latest_stage);
             }
         }
     }

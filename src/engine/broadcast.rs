@@ -5,7 +5,7 @@ use crate::{
     Bytes,
     consumers::{Execution, HashedRelation, Work},
     fitted,
-    memory::{BlockId, MemoryMode, Put, TaskId},
+    memory::{BlockId, MemoryMode, Put, Removal, TaskId},
     operators::Build,
     outcome::FailureKind,
     plan::Pipeline,
@@ -19,6 +19,14 @@ use crate::{
 const LARGEST_RELATION: Bytes = Bytes::gib(8);
 const MOST_ROWS: f64 = 512e6;
 const TASK_BINARIES: u32 = u32::MAX;
+
+#[derive(Clone, Default)]
+pub struct Broadcast {
+    /// The bytes of its value and of its pieces, once they are known.
+    sizes: Option<[Bytes; 2]>,
+    /// The executors that have fetched it.
+    holders: Vec<u32>,
+}
 
 fn blocks_of(data: DataId) -> [BlockId; 2] {
     [0, 1].map(|part| BlockId::Broadcast(2 * data as u32 + part))
@@ -34,14 +42,14 @@ impl World<'_> {
         let mut steps: Vec<&Step> = pipeline.steps.iter().map(|planned| planned.step).collect();
         while let Some(step) = steps.pop() {
             match *step {
-                Step::Scan(data) if self.broadcasts[data].is_none() && !self.app.data[data].recipe.is_empty() => {
+                Step::Scan(data) if self.broadcasts[data].sizes.is_none() && !self.app.data[data].recipe.is_empty() => {
                     // An empty size marks a recipe as seen; a broadcast of it below replaces that.
-                    self.broadcasts[data] = Some([Bytes::ZERO; 2]);
+                    self.broadcasts[data].sizes = Some([Bytes::ZERO; 2]);
                     steps.extend(&self.app.data[data].recipe);
                 }
                 Step::Broadcast { data, relation, .. } => {
                     let sizes = self.broadcast_sizes(data, relation);
-                    self.broadcasts[data] = Some(sizes);
+                    self.broadcasts[data].sizes = Some(sizes);
                     if relation.is_some() && sizes[0] >= LARGEST_RELATION {
                         self.tally.count_failure(FailureKind::BroadcastTooLarge, Some(stage), 0, self.now).limit =
                             LARGEST_RELATION;
@@ -83,15 +91,17 @@ impl World<'_> {
     /// A stage's first task on an executor reads its broadcasts and locks them. Later ones find the values in a
     /// weak cache, and touch no block.
     pub fn fetch_broadcasts(&mut self, id: u32) {
-        let (task, executor) = (TaskId(id), self.tasks[id as usize].executor);
-        let manager = &mut self.executors[executor as usize].manager;
+        let (task, executor) = (TaskId(id), self.tasks[id].executor);
+        let manager = &mut self.executors[executor].manager;
         let binaries = BlockId::Broadcast(TASK_BINARIES);
         if manager.get_block(binaries).is_none() {
             manager.put_block(binaries, MemoryMode::OnHeap, fitted::TASK_BINARIES);
         }
         for data in &self.broadcasts_used {
-            let ([value, pieces], [size, packed]) = (blocks_of(*data), self.broadcasts[*data].unwrap_or_default());
+            let ([value, pieces], [size, packed]) =
+                (blocks_of(*data), self.broadcasts[*data].sizes.unwrap_or_default());
             if manager.get_block(value).is_none() {
+                self.broadcasts[*data].holders.push(executor);
                 manager.put_block(pieces, MemoryMode::OnHeap, packed);
                 // The value is unrolled as one element.
                 let reservation = size.times(self.setup.settings.unroll_growth_factor);
@@ -99,7 +109,7 @@ impl World<'_> {
                     && manager.store_unrolled(task, value, MemoryMode::OnHeap, reservation, size) != Put::Refused;
                 if !stored {
                     // It is on the heap all the same.
-                    self.tasks[id as usize].throughout.user_objects += size;
+                    self.tasks[id].throughout.user_objects += size;
                 }
             }
             manager.lock(task, value);
@@ -108,12 +118,13 @@ impl World<'_> {
     }
 
     pub fn drop_broadcast(&mut self, data: DataId) {
-        if self.broadcasts[data].is_some_and(|[value, _]| !value.is_zero()) {
-            for executor in &mut self.executors {
-                for block in blocks_of(data) {
-                    executor.manager.remove_block(block);
-                }
-            }
+        let broadcast = &mut self.broadcasts[data];
+        if broadcast.sizes.is_some_and(|[value, _]| !value.is_zero()) {
+            // A copy that a task is reading stays.
+            broadcast.holders.retain(|executor| {
+                let manager = &mut self.executors[*executor].manager;
+                blocks_of(data).map(|block| manager.remove_block(block)).contains(&Removal::Locked)
+            });
         }
     }
 }

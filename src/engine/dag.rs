@@ -1,6 +1,6 @@
 //! `DAGScheduler`: submits a stage when its parents are done, and again when its map output is lost.
 
-use super::{queue::Event, task_set::TaskSet, world::World};
+use super::{queue::Event, table::Table, task_set::TaskSet, world::World};
 use crate::{
     Result, Time, limits,
     operators::Role,
@@ -24,12 +24,16 @@ pub struct NodeState<'a> {
     parallelism: Option<u64>,
 }
 
-impl NodeState<'_> {
-    pub fn all(app: &Application) -> Vec<Self> {
-        let mut states: Vec<_> =
+impl<'a> NodeState<'a> {
+    pub fn all(app: &Application) -> Table<Self> {
+        let mut states: Table<_> =
             app.nodes.iter().map(|node| Self { parents_left: node.parents, ..Self::default() }).collect();
-        app.nodes.iter().flat_map(|node| &node.shuffles).for_each(|writer| states[*writer as usize].readers_left += 1);
+        app.nodes.iter().flat_map(|node| &node.shuffles).for_each(|writer| states[*writer].readers_left += 1);
         states
+    }
+
+    pub fn task_set(&mut self) -> &mut TaskSet<'a> {
+        self.tasks.as_mut().expect("a stage with tasks is open")
     }
 }
 
@@ -48,7 +52,7 @@ impl<'a> World<'a> {
         let cores = u64::from(self.allocation.alive) * u64::from(settings.executor_cores);
         let least = if settings.master == Master::Local { 1 } else { 2 };
         let parallelism = settings.default_parallelism.map_or(cores.max(least), u64::from).max(1);
-        let parallelism = *self.nodes[node as usize].parallelism.get_or_insert(parallelism);
+        let parallelism = *self.nodes[node].parallelism.get_or_insert(parallelism);
         let plan = self.planner.stage(stage, Conditions { settings, parallelism })?;
         let count = plan.pipeline.surroundings.tasks;
         limits::TASKS.check(self.tally.totals.tasks + u64::from(count))?;
@@ -64,13 +68,16 @@ impl<'a> World<'a> {
         }
         let mut draws = self.seed.draws(Purpose::Pace, node.into());
         let paces = (0..count).map(|_| draws.factor(stage.time_spread) as f32).collect();
-        let mut set = Box::new(TaskSet::new(id, plan, paces, self.now));
-        let cached = self.first_cached_input(&set.plan.pipeline);
+        let cached = self.first_cached_input(&plan.pipeline);
+        let mut set = Box::new(TaskSet::new(id, setup.pool_of(&self.app.jobs[stage.job]), plan, paces, self.now));
         for index in missing.unwrap_or_else(|| (0..count).collect()).into_iter().filter(|index| *index < count) {
-            set.add(index, cached.into_iter().flat_map(|data| self.blocks.holders(data, index)));
+            let copies = cached.map_or(&[][..], |data| self.blocks.copies(data, index));
+            copies.iter().for_each(|copy| self.executors[copy.executor].may_be_preferred = true);
+            set.add(index, copies.iter().map(|copy| copy.executor));
         }
         let is_empty = set.unfinished == 0;
-        self.nodes[node as usize].tasks = Some(set);
+        self.allocation.unfinished_tasks += set.unfinished;
+        self.nodes[node].tasks = Some(set);
         if is_empty {
             return self.complete(node);
         }
@@ -88,19 +95,19 @@ impl<'a> World<'a> {
 
     pub fn complete(&mut self, id: u32) -> Result<()> {
         let node = &self.app.nodes[id as usize];
-        let state = &mut self.nodes[id as usize];
+        let state = &mut self.nodes[id];
         if let Some(set) = state.tasks.take() {
             self.tally.stages[set.stage].duration += self.now - set.submitted;
         }
         let is_repair = std::mem::replace(&mut state.has_finished, true);
-        node.shuffles.iter().for_each(|writer| self.nodes[*writer as usize].readers_left -= 1);
+        node.shuffles.iter().for_each(|writer| self.nodes[*writer].readers_left -= 1);
         if is_repair {
             return self.offer_all();
         }
         self.nodes_left -= 1;
         node.drops.iter().for_each(|data| self.unpersist(*data));
         for child in &node.children {
-            let state = &mut self.nodes[*child as usize];
+            let state = &mut self.nodes[*child];
             state.parents_left -= 1;
             if state.parents_left == 0 {
                 self.queue.push(self.now + self.app.nodes[*child as usize].delay, Event::Submit, *child);
@@ -109,26 +116,21 @@ impl<'a> World<'a> {
         Ok(())
     }
 
-    /// Whether some of the map output that a stage reads is being computed again.
-    pub fn awaits_repair(&self, node: u32) -> bool {
-        self.tally.totals.lost_executors > 0
-            && self.app.nodes[node as usize].shuffles.iter().any(|writer| self.nodes[*writer as usize].tasks.is_some())
-    }
-
     /// Runs again those of the `damaged` stages that someone still reads, and their damaged parents.
     pub fn repair(&mut self, mut damaged: Vec<u32>) -> Result<()> {
         let mut repairs = Vec::new();
         while let Some(id) = damaged.pop() {
-            let (state, node) = (&mut self.nodes[id as usize], &self.app.nodes[id as usize]);
+            let (state, node) = (&mut self.nodes[id], &self.app.nodes[id as usize]);
             if let Some(stage) = node.stage.filter(|_| state.readers_left > 0 && !state.missing.is_empty()) {
                 let missing = std::mem::take(&mut state.missing);
                 if let Some(set) = &mut state.tasks {
+                    self.allocation.unfinished_tasks += missing.len() as u32;
                     missing.into_iter().for_each(|index| set.add(index, []));
                     self.make_runnable(id);
                     continue;
                 }
                 repairs.push((id, stage, missing));
-                node.shuffles.iter().for_each(|writer| self.nodes[*writer as usize].readers_left += 1);
+                node.shuffles.iter().for_each(|writer| self.nodes[*writer].readers_left += 1);
                 damaged.extend(&node.shuffles);
             }
         }
@@ -138,7 +140,7 @@ impl<'a> World<'a> {
     }
 
     pub fn task_set(&mut self, node: u32) -> &mut TaskSet<'a> {
-        self.nodes[node as usize].tasks.as_mut().expect("a stage with tasks is open")
+        self.nodes[node].task_set()
     }
 
     /// When the first job started, which is when the clock of a run's duration does.

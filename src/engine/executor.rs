@@ -3,7 +3,7 @@
 use super::jvm::{Jvm, Unmanaged};
 use crate::{
     Bytes, Time,
-    memory::{MemoryManager, MemoryMode, Regions},
+    memory::{BlockId, MemoryManager, MemoryMode, Regions},
     outcome::{FailureKind, Holder},
 };
 
@@ -21,6 +21,10 @@ pub struct Executor {
     pub joined: Time,
     pub manager: MemoryManager,
     pub running: Vec<u32>,
+    /// Whether it is among the world's `free_executors`.
+    pub is_listed_free: bool,
+    /// False only if no pending task prefers it.
+    pub may_be_preferred: bool,
     /// The tasks that are blocked in the manager.
     pub waiters: Vec<u32>,
     /// Whether it has finished a task, and so has loaded and compiled Spark's own code.
@@ -49,6 +53,8 @@ impl Executor {
             joined: Time::ZERO,
             manager: MemoryManager::new(regions),
             running: Vec::new(),
+            is_listed_free: false,
+            may_be_preferred: false,
             waiters: Vec::new(),
             is_warm: false,
             has_spilled: false,
@@ -97,6 +103,8 @@ pub struct Disk {
     pub spills: Bytes,
     pub shuffles: Bytes,
     pub blocks: Bytes,
+    /// Every block that was written to it.
+    pub written_blocks: Vec<BlockId>,
 }
 
 impl Disk {

@@ -7,14 +7,15 @@ impl World<'_> {
     /// Takes executors away at random, as a spot market does.
     pub fn remove_executors(&mut self, count: u32) -> Result<()> {
         let mut alive: Vec<u32> =
-            (0..).zip(&self.executors).filter(|(_, it)| it.life == Life::Alive).map(|(id, _)| id).collect();
+            (0..).zip(self.executors.iter()).filter(|(_, it)| it.life == Life::Alive).map(|(id, _)| id).collect();
         self.placement.shuffle(&mut alive);
         alive.truncate(count as usize);
         for id in &alive {
-            let executor = &mut self.executors[*id as usize];
+            let executor = &mut self.executors[*id];
             executor.life = Life::Doomed(FailureKind::ExecutorRemoved);
-            let stage = executor.running.first().map(|task| self.tasks[*task as usize].stage);
+            let stage = executor.running.first().map(|task| self.tasks[*task].stage);
             self.tally.count_failure(FailureKind::ExecutorRemoved, stage, *id, self.now);
+            self.review_slots(*id);
         }
         self.lose_all(&alive)
     }
@@ -27,8 +28,8 @@ impl World<'_> {
         let mut damaged = Vec::new();
         for id in ids {
             self.bury(*id);
-            for (node, index) in std::mem::take(&mut self.executors[*id as usize].outputs) {
-                self.nodes[node as usize].missing.push(index);
+            for (node, index) in std::mem::take(&mut self.executors[*id].outputs) {
+                self.nodes[node].missing.push(index);
                 damaged.push(node);
             }
         }
@@ -43,9 +44,9 @@ impl World<'_> {
     }
 
     fn bury(&mut self, id: u32) {
-        let Life::Doomed(kind) = self.executors[id as usize].life else { return };
-        let stage = self.executors[id as usize].running.first().map(|task| self.tasks[*task as usize].stage);
-        while let Some(&task) = self.executors[id as usize].running.first() {
+        let Life::Doomed(kind) = self.executors[id].life else { return };
+        let stage = self.executors[id].running.first().map(|task| self.tasks[*task].stage);
+        while let Some(&task) = self.executors[id].running.first() {
             self.abandon(task, kind);
         }
         self.retire(id);
@@ -72,8 +73,8 @@ impl World<'_> {
         let running =
             self.executors.iter().filter(|it| it.life == Life::Alive).flat_map(|it| it.running.iter().copied());
         let mut stricken: Vec<_> = running
-            .map(|id| (id, &self.tasks[id as usize]))
-            .filter(|(_, task)| !task.execution.footprint.fetched.is_zero() && reads_damaged(task.node))
+            .map(|id| (id, &self.tasks[id]))
+            .filter(|(id, task)| !self.executions[*id].footprint.fetched.is_zero() && reads_damaged(task.node))
             .map(|(id, task)| (task.node, task.stage, task.executor, id))
             .collect();
         stricken.sort_unstable();

@@ -29,28 +29,35 @@ mod executor;
 mod jvm;
 mod launch;
 mod loss;
+mod pools;
 mod program;
 mod queue;
 mod recorder;
+mod replicas;
 mod risk;
+mod run;
 mod running;
 mod scheduler;
 mod setup;
+mod table;
 mod tally;
+mod task;
 mod task_set;
+mod what_if;
 mod world;
 
 pub use cost::executors_per_node;
-pub use setup::{Scale, WhatIf};
+pub use what_if::{Scale, WhatIf};
 
 use crate::{
-    Result, Time, limits,
-    outcome::{Estimate, Extremes, Range, Recording, Totals, Verdict},
-    scenario::Scenario,
+    Result, Time,
+    outcome::{Estimate, Range, Recording, StageOutcome},
+    scenario::{Scenario, model::Stage},
 };
 use recorder::Recorder;
+use replicas::replicate;
+use run::Run;
 use setup::Setup;
-use tally::Run;
 use world::World;
 
 /// What the scenario's application would do under the what-if.
@@ -74,61 +81,14 @@ pub fn record(scenario: &Scenario, what_if: &WhatIf, step: Option<Time>) -> Resu
     Ok((conclude(scenario, setup, run, range), recording))
 }
 
-fn replicate(setup: &Setup<'_>, stated: Option<u32>) -> Result<(Run, Range)> {
-    let run = |replica| World::new(setup, replica, None).run().map(|(run, _)| run);
-    limits::REPLICAS.check(stated.unwrap_or(0).into())?;
-    let mut runs = vec![run(0)?];
-    while !stated.map_or_else(|| suffice(&runs), |count| runs.len() >= count as usize) {
-        runs.push(run(runs.len() as u32)?);
-    }
-    let range = range(&runs);
-    runs.sort_by_key(|Run { totals, .. }| {
-        let Totals { outcome, memory_bytes_spilled, disk_bytes_spilled, evicted_blocks, duration, .. } = *totals;
-        (outcome, totals.failed_tasks > 0, memory_bytes_spilled, disk_bytes_spilled, evicted_blocks, duration)
-    });
-    Ok((runs.swap_remove(runs.len() / 2), range))
-}
-
-/// Whether more replicas would add little. Races cannot matter where memory is plentiful, and a long run has
-/// tried each of them many times over.
-fn suffice(runs: &[Run]) -> bool {
-    let first = &runs[0];
-    let (least, most) = match first.events {
-        _ if first.has_margin && !first.ran_short => (1, 1),
-        ..20_000 => (3, 7),
-        20_000..2_000_000 if first.ran_short => (2, 3),
-        _ => (1, 1),
-    };
-    let is_close = |ours: u64, theirs: u64| ours.abs_diff(theirs) <= ours / 50;
-    let agrees = |Run { totals, .. }: &Run| {
-        (totals.outcome, totals.failed_tasks > 0) == (first.totals.outcome, first.totals.failed_tasks > 0)
-            && is_close(totals.memory_bytes_spilled.0, first.totals.memory_bytes_spilled.0)
-            && is_close(totals.evicted_blocks, first.totals.evicted_blocks)
-    };
-    runs.len() >= most || runs.len() >= least && runs.iter().all(agrees)
-}
-
-fn range(runs: &[Run]) -> Range {
-    fn extremes<T: Ord + Default>(runs: &[Run], figure: impl Fn(&Totals) -> T) -> Extremes<T> {
-        let figures = || runs.iter().map(|run| figure(&run.totals));
-        Extremes { min: figures().min().unwrap_or_default(), max: figures().max().unwrap_or_default() }
-    }
-    Range {
-        replicas: runs.len() as u32,
-        events: runs.iter().map(|run| run.events).max().unwrap_or(0),
-        failed_replicas: runs.iter().filter(|run| run.totals.outcome == Verdict::Failed).count() as u32,
-        failed_tasks: extremes(runs, |totals| totals.failed_tasks),
-        memory_bytes_spilled: extremes(runs, |totals| totals.memory_bytes_spilled),
-        disk_bytes_spilled: extremes(runs, |totals| totals.disk_bytes_spilled),
-        cached_memory_bytes: extremes(runs, |totals| totals.cached_memory_bytes),
-        evicted_blocks: extremes(runs, |totals| totals.evicted_blocks),
-        duration: extremes(runs, |totals| totals.duration),
-    }
-}
-
 fn conclude(scenario: &Scenario, setup: Setup<'_>, run: Run, range: Range) -> Estimate {
     let Run { totals, failures, stages, .. } = run;
-    let stages: Vec<_> = (stages.into_iter().zip(&setup.app.stages)).map(tally::named).collect();
+    let named = |(figures, stage): (_, &Stage)| StageOutcome {
+        name: stage.name.clone(),
+        unmodelled: stage.unmodelled,
+        ..figures
+    };
+    let stages: Vec<_> = stages.into_iter().zip(&setup.app.stages).map(named).collect();
     let risks = risk::assess(scenario, &stages, &setup.settings, &setup.layout);
     Estimate { totals, risks, range, failures, stages, layout: setup.layout, settings: setup.settings }
 }

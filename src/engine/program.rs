@@ -1,6 +1,6 @@
 //! Builds a task's program when it launches, because only then is it known which cached blocks it must compute.
 
-use super::{blocks::Blocks, executor::Executor};
+use super::{blocks::Blocks, executor::Executor, table::Table};
 use crate::{
     Bytes,
     consumers::{Block, KeyCurve, Program, Sorter, SorterKind, SorterSpec, Spillable, SpillableSpec, Work},
@@ -29,7 +29,7 @@ pub struct Builder<'w, 'a> {
     pub page_size: Bytes,
     pub planner: &'w Planner<'a>,
     pub blocks: &'w Blocks,
-    pub executors: &'w mut [Executor],
+    pub executors: &'w mut Table<Executor>,
     pub executor: u32,
     pub task: TaskId,
     pub program: &'w mut Program,
@@ -139,7 +139,7 @@ impl<'a> Builder<'_, 'a> {
             && let Some(copy) = self.blocks.nearest(id, partition, self.executor)
         {
             self.rows_read += part.rows;
-            let manager = &mut self.executors[copy.executor as usize].manager;
+            let manager = &mut self.executors[copy.executor].manager;
             let in_memory = manager.get_block(spec.id).is_some();
             if in_memory && copy.executor == self.executor {
                 manager.lock(self.task, spec.id);

@@ -1,8 +1,10 @@
 //! Watches a run and cannot change it.
 
-use super::{Run, Setup, executor::Executor, launch::Task};
+use super::{Run, Setup, executor::Executor, task::Task};
 use crate::{
-    Error, Result, Time, limits,
+    Bytes, Error, Result, Time,
+    consumers::SpillEvent,
+    limits,
     memory::MemoryMode,
     outcome::{Demand, EvictionRecord, Recording, Sample, Shortage, SpillRecord, TaskEnd, TaskRecord},
 };
@@ -61,7 +63,7 @@ impl Recorder {
         }
     }
 
-    pub fn task(&mut self, task: &Task, failures: u32, end: TaskEnd, now: Time) {
+    pub fn task(&mut self, task: &Task, peak: Bytes, failures: u32, end: TaskEnd, now: Time) {
         self.recording.tasks.push(TaskRecord {
             stage: task.stage as u32,
             index: task.index,
@@ -73,15 +75,14 @@ impl Recorder {
             waited: task.waited,
             rows: task.rows,
             need: task.need,
-            peak: task.execution.peak(),
+            peak,
             cap: task.cap,
             memory_spill: task.memory_spill,
             disk_spill: task.disk_spill,
         });
     }
 
-    pub fn spill(&mut self, task: &Task, cause: Shortage, now: Time) {
-        let spill = task.execution.last_spill;
+    pub fn spill(&mut self, task: &Task, spill: SpillEvent, cause: Shortage, now: Time) {
         self.recording.spills.push(SpillRecord {
             at: now,
             stage: task.stage as u32,

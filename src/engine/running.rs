@@ -1,5 +1,7 @@
 //! A running task: each pause of its program becomes time on the processor, the disk or the list of waiters.
 
+use std::cmp::Reverse;
+
 use super::{executor::Life, queue::Event, world::World};
 use crate::{
     Bytes, Result, Time,
@@ -12,9 +14,9 @@ use crate::{
 impl World<'_> {
     /// Takes a task to its next pause, which begins only after `delay`.
     pub fn resume(&mut self, id: u32, delay: Time) -> Result<()> {
-        let task = &mut self.tasks[id as usize];
+        let task = &mut self.tasks[id];
         let executor = task.executor;
-        if self.executors[executor as usize].life != Life::Alive {
+        if self.executors[executor].life != Life::Alive {
             return Ok(());
         }
         if let Some(since) = task.waiting_since.take() {
@@ -22,7 +24,7 @@ impl World<'_> {
         }
         if task.phase_start.is_none() {
             if !self.python_fits(id) {
-                let (python, limit) = (self.tasks[id as usize].throughout.python, self.setup.jvm.python_limit);
+                let (python, limit) = (self.tasks[id].throughout.python, self.setup.jvm.python_limit);
                 self.note_failure(id, FailureKind::PythonMemoryError, limit, vec![(Holder::PythonWorkers, python)]);
                 return self.fail(id, FailureKind::PythonMemoryError);
             }
@@ -31,8 +33,8 @@ impl World<'_> {
         // Storing and evicting blocks takes time, which passes before the task's next step.
         let mut ready = self.now + delay;
         loop {
-            let host = &mut self.executors[executor as usize];
-            let pause = self.tasks[id as usize].execution.advance(&mut host.manager);
+            let host = &mut self.executors[executor];
+            let pause = self.executions[id].advance(&mut host.manager);
             ready += self.handle_evictions(id, executor);
             self.wake_waiters(executor);
             if self.recorder.is_some() {
@@ -51,7 +53,7 @@ impl World<'_> {
             match until {
                 Some(until) if until == self.now => {}
                 Some(until) => {
-                    self.schedule(id, until);
+                    self.queue.push(until, Event::Resume, id);
                     return Ok(());
                 }
                 None => return Ok(()),
@@ -61,20 +63,15 @@ impl World<'_> {
         }
     }
 
-    #[inline]
-    pub fn schedule(&mut self, id: u32, at: Time) {
-        self.tasks[id as usize].ticket = self.queue.push(at, Event::Resume, id);
-    }
-
     pub fn python_fits(&self, id: u32) -> bool {
-        self.tasks[id as usize].throughout.python <= self.setup.jvm.python_limit
+        self.tasks[id].throughout.python <= self.setup.jvm.python_limit
     }
 
     /// How long the work takes with the collector's pauses; none if the executor dies of it.
     #[inline(always)]
     fn work(&mut self, id: u32, time: Time) -> Option<Time> {
-        let (task, jvm) = (&self.tasks[id as usize], &self.setup.jvm);
-        let host = &mut self.executors[task.executor as usize];
+        let (task, jvm) = (&self.tasks[id], &self.setup.jvm);
+        let host = &mut self.executors[task.executor];
         let (live, resident) = (host.live_heap(), host.resident());
         let pools = host.manager.pools(MemoryMode::OnHeap);
         host.interest.1 = host.interest.1.max(live);
@@ -92,8 +89,8 @@ impl World<'_> {
 
     #[cold]
     fn doom(&mut self, id: u32, is_heap: bool) {
-        let (executor, jvm) = (self.tasks[id as usize].executor, &self.setup.jvm);
-        let host = &mut self.executors[executor as usize];
+        let (executor, jvm) = (self.tasks[id].executor, &self.setup.jvm);
+        let host = &mut self.executors[executor];
         let (kind, limit, holders) = if is_heap {
             (FailureKind::JavaHeapSpace, jvm.usable, jvm.heap_holders(host))
         } else {
@@ -101,33 +98,33 @@ impl World<'_> {
         };
         host.life = Life::Doomed(kind);
         if is_heap {
-            self.tally.stages[self.tasks[id as usize].stage].gc_time +=
-                fitted::DEATH_THROES * host.running.len() as u64;
+            self.tally.stages[self.tasks[id].stage].gc_time += fitted::DEATH_THROES * host.running.len() as u64;
         }
+        self.review_slots(executor);
         self.note_failure(id, kind, limit, holders);
         self.queue.push(self.now + fitted::DEATH_THROES, Event::Die, executor);
     }
 
     fn spill_fits(&mut self, id: u32) -> bool {
-        let task = &mut self.tasks[id as usize];
-        let written = task.execution.last_spill.written;
+        let task = &mut self.tasks[id];
+        let written = self.executions[id].last_spill.written;
         task.spill_files += written;
-        self.executors[task.executor as usize].disk.spills += written;
+        self.executors[task.executor].disk.spills += written;
         self.disk_has_room(id)
     }
 
     /// Encoding and writing overlap, so the slower of the two decides when the spill ends.
     fn spill(&mut self, id: u32, from: Time) -> Option<Time> {
-        let task = &mut self.tasks[id as usize];
-        let (spill, cause) = (task.execution.last_spill, task.execution.shortage.unwrap_or_default());
+        let task = &mut self.tasks[id];
+        let (spill, cause) = (self.executions[id].last_spill, self.executions[id].shortage.unwrap_or_default());
         task.memory_spill += spill.memory;
         task.disk_spill += spill.disk;
         task.spills += u64::from(!(spill.memory + spill.disk).is_zero());
         self.tally.count_spill(task.stage, spill, cause);
         if let Some(recorder) = &mut self.recorder {
-            recorder.spill(task, cause, self.now);
+            recorder.spill(task, spill, cause, self.now);
         }
-        let host = &mut self.executors[task.executor as usize];
+        let host = &mut self.executors[task.executor];
         let left = if host.has_spilled { Time::ZERO } else { fitted::SPILL_WARM_UP.saturating_sub(task.cold_spilling) };
         let cold = spill.time.times(fitted::COLD_SPILL).min(left);
         task.cold_spilling += cold;
@@ -136,17 +133,17 @@ impl World<'_> {
     }
 
     fn wait(&mut self, id: u32) -> Result<()> {
-        let task = &mut self.tasks[id as usize];
+        let task = &mut self.tasks[id];
         task.waiting_since = Some(self.now);
         self.tally.stages[task.stage].waits += 1;
-        self.executors[task.executor as usize].waiters.push(id);
+        self.executors[task.executor].waiters.push(id);
         Ok(())
     }
 
     /// `notifyAll` wakes every waiter, in no defined order.
     #[inline(always)]
     pub fn wake_waiters(&mut self, executor: u32) {
-        let host = &mut self.executors[executor as usize];
+        let host = &mut self.executors[executor];
         if host.manager.take_notified() && !host.waiters.is_empty() {
             self.wake_all(executor);
         }
@@ -154,17 +151,17 @@ impl World<'_> {
 
     #[cold]
     fn wake_all(&mut self, executor: u32) {
-        let waiters = &mut self.executors[executor as usize].waiters;
+        let waiters = &mut self.executors[executor].waiters;
         self.placement.shuffle(waiters);
         for task in waiters.drain(..) {
-            self.tasks[task as usize].ticket = self.queue.push(self.now, Event::Resume, task);
+            self.queue.push(self.now, Event::Resume, task);
         }
     }
 
     /// A phase's reads and writes go on beside its work, so they hold it up only if the disk is slower.
     fn end_phase(&mut self, id: u32, io: Bytes, from: Time) -> Time {
-        let task = &self.tasks[id as usize];
-        let disk = &mut self.executors[task.executor as usize].disk;
+        let task = &self.tasks[id];
+        let disk = &mut self.executors[task.executor].disk;
         let start = task.phase_start.unwrap_or(from);
         let end = if io.is_zero() { from } else { disk.serve(start, self.setup.disk_time(io)).max(from) };
         self.begin_phase(id, end);
@@ -172,14 +169,14 @@ impl World<'_> {
     }
 
     fn begin_phase(&mut self, id: u32, at: Time) {
-        let task = &mut self.tasks[id as usize];
-        let holdings = self.setup.jvm.unmanaged(task.execution.footprint, task.throughout);
-        self.setup.jvm.replace(&mut self.executors[task.executor as usize], task.unmanaged, holdings);
+        let task = &mut self.tasks[id];
+        let holdings = self.setup.jvm.unmanaged(self.executions[id].footprint, task.throughout);
+        self.setup.jvm.replace(&mut self.executors[task.executor], task.unmanaged, holdings);
         (task.unmanaged, task.phase_start) = (holdings, Some(at));
     }
 
     fn run_out_of_memory(&mut self, id: u32) -> Result<()> {
-        let shortage = self.tasks[id as usize].execution.shortage.unwrap_or_default();
+        let shortage = self.executions[id].shortage.unwrap_or_default();
         let holders =
             vec![(Holder::Execution, shortage.held + shortage.held_by_others), (Holder::Storage, shortage.storage)];
         self.note_failure(id, FailureKind::UnableToAcquireMemory, shortage.cap, holders);
@@ -188,7 +185,7 @@ impl World<'_> {
 
     /// Whether the task's executor has disk for all that is on it. If not, the failure is noted.
     pub fn disk_has_room(&mut self, id: u32) -> bool {
-        let disk = &self.executors[self.tasks[id as usize].executor as usize].disk;
+        let disk = &self.executors[self.tasks[id].executor].disk;
         let (used, limit) = (disk.used(), self.setup.local_disk);
         self.tally.totals.peak_local_disk_bytes = self.tally.totals.peak_local_disk_bytes.max(used);
         if used > limit {
@@ -199,24 +196,24 @@ impl World<'_> {
 
     #[cold]
     pub fn note_failure(&mut self, id: u32, kind: FailureKind, limit: Bytes, holders: Vec<(Holder, Bytes)>) {
-        let task = &self.tasks[id as usize];
+        let task = &self.tasks[id];
         let failure = self.tally.count_failure(kind, Some(task.stage), task.executor, self.now);
         if failure.count == 1 {
             failure.limit = limit;
-            failure.shortage = task.execution.shortage.filter(|_| kind == FailureKind::UnableToAcquireMemory);
+            failure.shortage = self.executions[id].shortage.filter(|_| kind == FailureKind::UnableToAcquireMemory);
             failure.holders = holders.into_iter().filter(|(_, bytes)| !bytes.is_zero()).collect();
-            failure.holders.sort_by_key(|(_, bytes)| std::cmp::Reverse(*bytes));
+            failure.holders.sort_by_key(|(_, bytes)| Reverse(*bytes));
         }
     }
 
     /// Follows the task's cap while its memory grows, until it is first refused.
     fn note_cap(&mut self, id: u32) {
-        let task = &mut self.tasks[id as usize];
-        let share = self.executors[task.executor as usize].manager.share(TaskId(id), task.execution.mode());
-        match task.execution.shortage {
+        let task = &mut self.tasks[id];
+        let share = self.executors[task.executor].manager.share(TaskId(id), self.executions[id].mode());
+        match self.executions[id].shortage {
             _ if task.cap_is_final => {}
             Some(shortage) => (task.cap, task.cap_is_final) = (shortage.cap, true),
-            None if !share.held.is_zero() && (task.cap.is_zero() || share.held >= task.execution.peak()) => {
+            None if !share.held.is_zero() && (task.cap.is_zero() || share.held >= self.executions[id].peak()) => {
                 task.cap = share.cap
             }
             None => {}

@@ -1,88 +1,17 @@
-//! A what-if, and what it comes to for one scenario. All replicas share that.
+//! What a what-if comes to for one scenario. All replicas share that.
 
+use super::{WhatIf, executors_per_node, jvm::Jvm};
 use crate::{
-    Bytes, Error, Result, Time,
-    error::did_you_mean,
-    fitted,
+    Bytes, Error, Result, Time, fitted,
     layout::Layout,
     limits,
     scenario::{
         Scenario,
         format::{Node, Span},
-        model::{Application, Stage},
+        model::{Application, Job, Stage},
     },
     settings::{Conf, Settings},
 };
-
-use super::{executors_per_node, jvm::Jvm};
-
-/// The changes to try. The default is the scenario as it stands.
-#[derive(Clone, Debug, Default)]
-pub struct WhatIf {
-    /// Settings that win over the scenario's, and over those that its jobs made for themselves.
-    pub conf: Conf,
-    /// How far the data grows.
-    pub scale: Scale,
-    /// Decides every random draw.
-    pub seed: u64,
-    /// How many replicas to run; by default as many as the races call for.
-    pub replicas: Option<u32>,
-    /// The type of machine, in place of the scenario's.
-    pub node: Option<Node>,
-    /// Refuses a replica that takes more events than this, so that a search can bound its effort.
-    pub most_events: Option<u64>,
-}
-
-/// Growth of the data: more rows, keys and splits, each split as large as before.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Scale {
-    /// Multiplies every source that does not say `grows = false`.
-    pub all: f64,
-    /// Multiplies the named datasets besides. What is computed from them grows along.
-    pub datasets: Vec<(String, f64)>,
-}
-
-impl Default for Scale {
-    fn default() -> Self {
-        Self { all: 1.0, datasets: Vec::new() }
-    }
-}
-
-impl Scale {
-    /// Multiplies in a factor as `--scale` takes it: `2` or `orders=2`.
-    pub fn apply(&mut self, text: &str) -> Result<()> {
-        let (name, factor) = text.rsplit_once('=').map_or((None, text), |(name, factor)| (Some(name), factor));
-        let factor = factor.trim().trim_end_matches(['x', 'X']).parse().map_err(|_| not_a_scale(text))?;
-        match name {
-            Some(name) => self.datasets.push((name.trim().to_owned(), checked(factor)?)),
-            None => self.all *= checked(factor)?,
-        }
-        Ok(())
-    }
-
-    fn growth(&self, app: &Application) -> Result<Vec<f64>> {
-        let all = checked(self.all)?;
-        let grows = app.data.iter().map(|data| data.grows && data.is_source());
-        let mut growth: Vec<_> = grows.map(|grows| if grows { all } else { 1.0 }).collect();
-        for (name, factor) in &self.datasets {
-            let names = || app.data.iter().map(|data| &*data.name);
-            let id = names().position(|known| known == name).ok_or_else(|| {
-                Error::input(format!("there is no dataset `{name}` to scale")).help(did_you_mean(name, names()))
-            })?;
-            growth[id] *= checked(*factor)?;
-        }
-        Ok(growth)
-    }
-}
-
-fn checked(factor: f64) -> Result<f64> {
-    if (1e-6..=1e6).contains(&factor) { Ok(factor) } else { Err(not_a_scale(&factor.to_string())) }
-}
-
-fn not_a_scale(text: &str) -> Error {
-    Error::input(format!("{text:?} is not a scale"))
-        .help("write a factor from 0.000001 to 1000000, such as 2 or orders=2".to_owned())
-}
 
 pub struct Setup<'a> {
     pub app: &'a Application,
@@ -120,20 +49,8 @@ impl<'a> Setup<'a> {
 
         let cluster = &app.cluster;
         let node = what_if.node.as_ref().or(cluster.node.as_ref());
-        let mut share_of_disk = None;
-        if let Some(node) = node {
-            let fitting = executors_per_node(node, &settings, &layout);
-            if fitting == 0 {
-                return Err(Error::input(format!(
-                    "an executor of {} cores and {} does not fit on a node of {} cores and {}",
-                    settings.executor_cores,
-                    layout.container_limit.unwrap_or(layout.container),
-                    node.cores.0,
-                    node.memory.bytes()
-                )));
-            }
-            share_of_disk = node.disk.map(|disk| disk.bytes() / fitting);
-        }
+        let per_node = node.map(|node| fit_on(node, &settings, &layout)).transpose()?;
+        let share_of_disk = node.and_then(|node| node.disk).zip(per_node).map(|(disk, count)| disk.bytes() / count);
         Ok(Self {
             app,
             job_settings: app.job_confs.iter().map(|own| resolve(Some(own))).collect::<Result<_>>()?,
@@ -154,7 +71,26 @@ impl<'a> Setup<'a> {
         self.app.jobs[stage.job].conf.map_or(&self.settings, |own| &self.job_settings[own])
     }
 
+    /// Pools count only under the FAIR scheduler.
+    pub fn pool_of(&self, job: &Job) -> u32 {
+        if self.settings.fair_scheduling { job.pool as u32 } else { 0 }
+    }
+
     pub fn disk_time(&self, bytes: Bytes) -> Time {
         Time::from_secs(bytes.0 as f64 * self.disk_seconds_per_byte)
+    }
+}
+
+/// How many executors fit on the node, which is one at least.
+fn fit_on(node: &Node, settings: &Settings, layout: &Layout) -> Result<u64> {
+    match executors_per_node(node, settings, layout) {
+        0 => Err(Error::input(format!(
+            "an executor of {} cores and {} does not fit on a node of {} cores and {}",
+            settings.executor_cores,
+            layout.container_limit.unwrap_or(layout.container),
+            node.cores.0,
+            node.memory.bytes()
+        ))),
+        count => Ok(count),
     }
 }

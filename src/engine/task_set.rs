@@ -7,9 +7,8 @@ use rustc_hash::FxHashMap;
 use crate::{Time, plan::StagePlan};
 
 /// How far an executor is with a stage's code.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Warmth {
-    #[default]
     Unseen,
     Warming,
     Warm,
@@ -17,6 +16,7 @@ pub enum Warmth {
 
 pub struct TaskSet<'a> {
     pub stage: usize,
+    pub pool: u32,
     pub plan: StagePlan<'a>,
     /// Multiplies each task's time.
     pub paces: Vec<f32>,
@@ -45,9 +45,10 @@ pub enum Reply {
 }
 
 impl<'a> TaskSet<'a> {
-    pub fn new(stage: usize, plan: StagePlan<'a>, paces: Vec<f32>, now: Time) -> Self {
+    pub fn new(stage: usize, pool: u32, plan: StagePlan<'a>, paces: Vec<f32>, now: Time) -> Self {
         Self {
             stage,
+            pool,
             plan,
             submitted: now,
             unfinished: 0,
@@ -117,10 +118,17 @@ impl<'a> TaskSet<'a> {
         *self.failures.entry(index).and_modify(|count| *count += 1).or_insert(1)
     }
 
-    pub fn warmth(&mut self, executor: u32) -> &mut Warmth {
+    /// How far the executor was with the code, as a task starts on it.
+    pub fn warm_up(&mut self, executor: u32) -> Warmth {
         if self.warmth.len() <= executor as usize {
             self.warmth.resize(executor as usize + 1, Warmth::Unseen);
         }
-        &mut self.warmth[executor as usize]
+        let warmth = &mut self.warmth[executor as usize];
+        std::mem::replace(warmth, Warmth::Warming.max(*warmth))
+    }
+
+    /// Notes that a task has ended there.
+    pub fn set_warm(&mut self, executor: u32) {
+        self.warmth[executor as usize] = Warmth::Warm;
     }
 }

@@ -4,15 +4,20 @@ use super::{
     Setup,
     allocation::Allocation,
     blocks::Blocks,
+    broadcast::Broadcast,
     dag::NodeState,
     executor::Executor,
-    launch::Task,
+    pools::Pools,
     queue::{Event, Queue, Scheduled},
     recorder::Recorder,
-    tally::{Run, Tally},
+    run::Run,
+    table::Table,
+    tally::Tally,
+    task::Task,
 };
 use crate::{
-    Bytes, Error, Result, Time,
+    Error, Result, Time,
+    consumers::Execution,
     operators::Stream,
     outcome::Verdict,
     plan::Planner,
@@ -30,21 +35,21 @@ pub struct World<'a> {
     pub events: u64,
 
     pub planner: Planner<'a>,
-    pub nodes: Vec<NodeState<'a>>,
+    pub nodes: Table<NodeState<'a>>,
     pub nodes_left: usize,
-    /// The nodes with pending tasks, in FIFO order.
-    pub runnable: Vec<u32>,
-    /// Running tasks, by FAIR pool.
-    pub pool_tasks: Vec<u32>,
+    pub pools: Pools,
 
-    pub executors: Vec<Executor>,
+    pub executors: Table<Executor>,
+    /// Those with a free slot, in order.
+    pub free_executors: Vec<u32>,
     pub allocation: Allocation,
     pub blocks: Blocks,
-    /// The bytes of each broadcast's value and pieces, once they are known.
-    pub broadcasts: Vec<Option<[Bytes; 2]>>,
+    /// By dataset.
+    pub broadcasts: Vec<Broadcast>,
 
     /// Task slots, which are used again with all their allocations.
-    pub tasks: Vec<Task>,
+    pub tasks: Table<Task>,
+    pub executions: Table<Execution>,
     pub free_tasks: Vec<u32>,
     /// Scratch space for building programs.
     pub streams: Vec<Stream>,
@@ -68,13 +73,14 @@ impl<'a> World<'a> {
             planner: Planner::new(app, &setup.growth, seed),
             nodes: NodeState::all(app),
             nodes_left: app.nodes.len(),
-            runnable: Vec::new(),
-            pool_tasks: vec![0; app.jobs.iter().map(|job| job.pool + 1).max().unwrap_or(0)],
-            executors: Vec::new(),
+            pools: Pools::new(app.jobs.iter().map(|job| setup.pool_of(job) as usize + 1).max().unwrap_or(0)),
+            executors: Table::new(),
+            free_executors: Vec::new(),
             allocation: Allocation::default(),
             blocks: Blocks::new(app),
-            broadcasts: vec![None; app.data.len()],
-            tasks: Vec::new(),
+            broadcasts: vec![Broadcast::default(); app.data.len()],
+            tasks: Table::new(),
+            executions: Table::new(),
             free_tasks: Vec::new(),
             streams: Vec::new(),
             broadcasts_used: Vec::new(),
@@ -107,10 +113,9 @@ impl<'a> World<'a> {
         self.tally.totals.outcome == Verdict::Failed
     }
 
-    fn handle(&mut self, Scheduled { event, subject, ticket, .. }: Scheduled) -> Result<()> {
+    fn handle(&mut self, Scheduled { event, subject, .. }: Scheduled) -> Result<()> {
         match event {
-            Event::Resume if self.tasks[subject as usize].ticket == ticket => self.resume(subject, Time::ZERO),
-            Event::Resume => Ok(()),
+            Event::Resume => self.resume(subject, Time::ZERO),
             Event::Submit => self.submit(subject),
             Event::Offer => self.offer_all(),
             Event::Join => self.join(subject),
@@ -122,8 +127,7 @@ impl<'a> World<'a> {
     }
 
     fn stall(&self) -> Error {
-        let waiters =
-            self.executors.iter().flat_map(|executor| &executor.waiters).map(|task| &self.tasks[*task as usize]);
+        let waiters = self.executors.iter().flat_map(|executor| &executor.waiters).map(|task| &self.tasks[*task]);
         let names: Vec<_> =
             waiters.map(|task| format!("task {} of {}", task.index, self.app.stages[task.stage].name)).collect();
         Error::Internal(format!(

@@ -6,7 +6,7 @@ use super::Shortage;
 use crate::{Bytes, Time};
 
 /// What a task or an executor died of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureKind {
     /// `SparkOutOfMemoryError`: an operator that cannot spill was refused. Only the task fails.

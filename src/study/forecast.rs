@@ -51,7 +51,7 @@ impl Forecast {
             Detail::Totals => Ok((engine::estimate(&scenario, &what_if)?, Recording::default())),
             Detail::Recorded(step) => engine::record(&scenario, &what_if, step),
         };
-        let needs_replay = scenario.file.observed.is_some() && changes(&scenario, &what_if);
+        let needs_replay = scenario.file.observed.is_some() && what_if.changes(&scenario);
         let replay = || needs_replay.then(|| replay(&scenario, &what_if)).transpose();
         let (answer, (replay, variants)) =
             rayon::join(answer, || rayon::join(replay, || variants(&scenario, &what_if)));
@@ -62,7 +62,7 @@ impl Forecast {
 
     /// Whether the settings, the data or the job differ from what the file or log says.
     pub fn is_what_if(&self) -> bool {
-        changes(&self.scenario, &self.what_if)
+        self.what_if.changes(&self.scenario)
     }
 }
 
@@ -70,11 +70,6 @@ impl Replay {
     fn of(scenario: &Scenario, estimate: &Estimate) -> Option<Self> {
         Fidelity::of(scenario, estimate).map(|fidelity| Self { estimate: estimate.clone(), fidelity })
     }
-}
-
-fn changes(scenario: &Scenario, what_if: &WhatIf) -> bool {
-    let scaled = what_if.scale.all != 1.0 || !what_if.scale.datasets.is_empty();
-    scaled || !what_if.conf.is_empty() || !scenario.edits().is_empty()
 }
 
 fn replay(scenario: &Scenario, what_if: &WhatIf) -> Result<Option<Replay>> {

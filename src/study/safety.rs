@@ -193,14 +193,8 @@ fn slower_to_split(subject: &Subject, run: &Estimate) -> Option<Subject> {
 
 fn proven_room(subject: &Subject, today: &Estimate) -> Option<(Bytes, u32)> {
     let real = subject.scenario.file.observed.as_ref()?;
-    let is_replay = subject.what_if.conf.is_empty()
-        && subject.what_if.scale.all == 1.0
-        && subject.what_if.scale.datasets.is_empty();
-    let is_proof = is_replay
-        && subject.scenario.edits().is_empty()
-        && !real.failed
-        && !real.lower_bound
-        && real.memory_failures.0 == 0;
+    let is_replay = !subject.what_if.changes(&subject.scenario);
+    let is_proof = is_replay && !real.failed && !real.lower_bound && real.memory_failures.0 == 0;
     let room = today.stages.iter().filter_map(|stage| stage.least_heap_room).min().filter(|_| is_proof)?;
     Some((room.max(unmanaged(today)), today.layout.slots))
 }

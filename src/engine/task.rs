@@ -1,0 +1,36 @@
+//! One attempt of a task. Its program is the `Execution` of the same number.
+
+use super::jvm::Unmanaged;
+use crate::{Bytes, Time};
+
+#[derive(Default)]
+pub struct Task {
+    pub node: u32,
+    pub stage: usize,
+    pub pool: u32,
+    pub index: u32,
+    pub executor: u32,
+    pub launch: Time,
+    /// Multiplies its working time.
+    pub pace: f64,
+    /// None until its code is loaded and its first phase begins.
+    pub phase_start: Option<Time>,
+    pub waiting_since: Option<Time>,
+    /// What it holds outside Spark's pools now, and what it does in every phase.
+    pub unmanaged: Unmanaged,
+    pub throughout: Unmanaged,
+    pub map_output: Bytes,
+    pub spill_files: Bytes,
+
+    pub waited: Time,
+    /// What its spills have lost to code that is not yet compiled.
+    pub cold_spilling: Time,
+    pub spills: u64,
+    pub memory_spill: Bytes,
+    pub disk_spill: Bytes,
+    /// These are kept only for a recording.
+    pub rows: u64,
+    pub need: Bytes,
+    pub cap: Bytes,
+    pub cap_is_final: bool,
+}

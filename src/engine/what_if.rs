@@ -1,0 +1,89 @@
+//! The changes that a user asks about.
+
+use crate::{
+    Error, Result,
+    error::did_you_mean,
+    scenario::{Scenario, format::Node, model::Application},
+    settings::Conf,
+};
+
+/// The changes to try. The default is the scenario as it stands.
+#[derive(Clone, Debug, Default)]
+pub struct WhatIf {
+    /// Settings that win over the scenario's, and over those that its jobs made for themselves.
+    pub conf: Conf,
+    /// How far the data grows.
+    pub scale: Scale,
+    /// Decides every random draw.
+    pub seed: u64,
+    /// How many replicas to run; by default as many as the races call for.
+    pub replicas: Option<u32>,
+    /// The type of machine, in place of the scenario's.
+    pub node: Option<Node>,
+    /// Refuses a replica that takes more events than this, so that a search can bound its effort.
+    pub most_events: Option<u64>,
+}
+
+impl WhatIf {
+    /// Whether it asks about other settings or other data than the scenario's own.
+    pub(crate) fn changes(&self, scenario: &Scenario) -> bool {
+        !self.scale.is_one() || !self.conf.is_empty() || !scenario.edits().is_empty()
+    }
+}
+
+/// Growth of the data: more rows, keys and splits, each split as large as before.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scale {
+    /// Multiplies every source that does not say `grows = false`.
+    pub all: f64,
+    /// Multiplies the named datasets besides. What is computed from them grows along.
+    pub datasets: Vec<(String, f64)>,
+}
+
+impl Default for Scale {
+    fn default() -> Self {
+        Self { all: 1.0, datasets: Vec::new() }
+    }
+}
+
+impl Scale {
+    /// Whether it leaves all data as it is.
+    fn is_one(&self) -> bool {
+        self.all == 1.0 && self.datasets.is_empty()
+    }
+
+    /// Multiplies in a factor as `--scale` takes it: `2` or `orders=2`.
+    pub fn apply(&mut self, text: &str) -> Result<()> {
+        let (name, factor) = text.rsplit_once('=').map_or((None, text), |(name, factor)| (Some(name), factor));
+        let factor = factor.trim().trim_end_matches(['x', 'X']).parse().map_err(|_| not_a_scale(text))?;
+        match name {
+            Some(name) => self.datasets.push((name.trim().to_owned(), checked(factor)?)),
+            None => self.all *= checked(factor)?,
+        }
+        Ok(())
+    }
+
+    /// The factor for each dataset.
+    pub(super) fn growth(&self, app: &Application) -> Result<Vec<f64>> {
+        let all = checked(self.all)?;
+        let grows = app.data.iter().map(|data| data.grows && data.is_source());
+        let mut growth: Vec<_> = grows.map(|grows| if grows { all } else { 1.0 }).collect();
+        for (name, factor) in &self.datasets {
+            let names = || app.data.iter().map(|data| &*data.name);
+            let id = names().position(|known| known == name).ok_or_else(|| {
+                Error::input(format!("there is no dataset `{name}` to scale")).help(did_you_mean(name, names()))
+            })?;
+            growth[id] *= checked(*factor)?;
+        }
+        Ok(growth)
+    }
+}
+
+fn checked(factor: f64) -> Result<f64> {
+    if (1e-6..=1e6).contains(&factor) { Ok(factor) } else { Err(not_a_scale(&factor.to_string())) }
+}
+
+fn not_a_scale(text: &str) -> Error {
+    Error::input(format!("{text:?} is not a scale"))
+        .help("write a factor from 0.000001 to 1000000, such as 2 or orders=2".to_owned())
+}
