@@ -1,5 +1,10 @@
 //! Runs a task's program against a manager, from one pause to the next. It knows no clock.
 
+use std::{
+    convert::Infallible,
+    ops::ControlFlow::{self, Break, Continue},
+};
+
 use super::{Action, Consumer, Footprint, Memory, MemoryConsumer, Placement, Program, Shortage, Spill};
 use crate::{
     Bytes, Time, fitted,
@@ -44,6 +49,14 @@ pub struct SpillEvent {
 }
 
 #[derive(Clone)]
+struct Asking {
+    request: Request,
+    /// What would meet it in full.
+    bytes: Bytes,
+    fell_short: bool,
+}
+
+#[derive(Clone)]
 pub struct Execution {
     pub program: Program,
     /// The latest request that fell short.
@@ -55,20 +68,18 @@ pub struct Execution {
     tungsten_mode: MemoryMode,
     most_open_spills: u64,
     most_pages: u32,
-    consumers: Vec<ConsumerId>,
     /// How many consumers have taken their first memory.
     opened: usize,
     phase: usize,
     /// The phase's consumers that have yet to end their part in it.
-    active: Vec<u32>,
+    active: Vec<ConsumerId>,
     position: f64,
     time: Time,
     io: Bytes,
     /// The consumer whose need the task has just worked its way to.
-    due: Option<usize>,
-    /// A request in progress, and what it is for.
-    request: Option<(Request, Bytes)>,
-    request_fell_short: bool,
+    due: Option<ConsumerId>,
+    /// A request that waits, or has a victim's write under way.
+    request: Option<Box<Asking>>,
     /// Memory that comes back when the present write ends.
     writing: Option<(ConsumerId, Bytes)>,
 }
@@ -86,7 +97,6 @@ impl Execution {
             tungsten_mode: layout.tungsten_mode,
             most_open_spills: settings.spill_merge_factor.map_or(u64::MAX, u64::from),
             most_pages: PAGE_TABLE_SIZE,
-            consumers: Vec::new(),
             opened: 0,
             phase: 0,
             active: Vec::new(),
@@ -95,7 +105,6 @@ impl Execution {
             io: Bytes::ZERO,
             due: None,
             request: None,
-            request_fell_short: false,
             writing: None,
         }
     }
@@ -104,7 +113,6 @@ impl Execution {
     pub fn reset(&mut self) {
         self.program.clear();
         self.ledger.reset(self.ledger.task());
-        self.consumers.clear();
         (self.shortage, self.due, self.request, self.writing) = (None, None, None, None);
         (self.opened, self.phase, self.footprint) = (0, 0, Footprint::default());
     }
@@ -114,11 +122,7 @@ impl Execution {
         for slot in &self.program.slots {
             // Collections are heap objects, whatever the mode of pages.
             let on_heap = matches!(slot.consumer, Consumer::Spillable(_));
-            self.consumers.push(self.ledger.add_consumer(if on_heap {
-                MemoryMode::OnHeap
-            } else {
-                self.tungsten_mode
-            }));
+            self.ledger.add_consumer(if on_heap { MemoryMode::OnHeap } else { self.tungsten_mode });
         }
         self.enter_phase();
     }
@@ -160,51 +164,67 @@ impl Execution {
         (whole(copy.peak()), whole(manager.finish_task(self.ledger.task())))
     }
 
+    #[inline]
     pub fn advance(&mut self, manager: &mut MemoryManager) -> Pause {
-        if let Some((consumer, freed)) = self.writing.take() {
-            Memory { manager, ledger: &mut self.ledger, consumer, most_pages: self.most_pages }.free(freed);
-            self.request.iter_mut().for_each(|(request, _)| request.spilled(freed));
+        let Break(pause) = self.run(manager);
+        pause
+    }
+
+    #[inline]
+    fn run(&mut self, manager: &mut MemoryManager) -> ControlFlow<Pause, Infallible> {
+        if self.writing.is_some() || self.request.is_some() || self.opened < self.program.slots.len() {
+            self.catch_up(manager)?;
         }
         loop {
-            let pause = if self.request.is_some() {
-                self.pursue_request(manager)
-            } else if let Some(slot) = self.program.slots.get_mut(self.opened) {
-                let action = slot.consumer.open();
-                self.opened += 1;
-                self.perform(self.opened - 1, action)
-            } else if let Some(index) = self.due.take() {
-                let mut memory = Memory {
-                    manager,
-                    ledger: &mut self.ledger,
-                    consumer: self.consumers[index],
-                    most_pages: self.most_pages,
-                };
-                let action = self.program.slots[index].consumer.act(&mut memory);
-                self.perform(index, action)
-            } else {
-                self.move_to_next_need()
-            };
-            if let Some(pause) = pause {
-                return pause;
+            if let Some(id) = self.due.take() {
+                let (consumer, mut memory) = self.consumer(id, manager);
+                let action = consumer.act(&mut memory);
+                self.perform(id, action, manager)?;
             }
+            self.move_to_next_need()?;
         }
     }
 
+    /// Ends the write or the request that it had stopped at, and lets consumers take their first memory.
+    fn catch_up(&mut self, manager: &mut MemoryManager) -> ControlFlow<Pause> {
+        if let Some((victim, freed)) = self.writing.take() {
+            self.consumer(victim, manager).1.free(freed);
+            self.request.iter_mut().for_each(|asking| asking.request.spilled(freed));
+        }
+        if let Some(asking) = self.request.take() {
+            self.pursue(*asking, manager)?;
+        }
+        while let Some(slot) = self.program.slots.get_mut(self.opened) {
+            let (id, action) = (ConsumerId(self.opened as u32), slot.consumer.open());
+            self.opened += 1;
+            self.perform(id, action, manager)?;
+        }
+        Continue(())
+    }
+
+    #[inline(always)]
+    fn consumer<'a>(&'a mut self, id: ConsumerId, manager: &'a mut MemoryManager) -> (&'a mut Consumer, Memory<'a>) {
+        let memory = Memory { manager, ledger: &mut self.ledger, consumer: id, most_pages: self.most_pages };
+        (&mut self.program.slots[id.index()].consumer, memory)
+    }
+
     /// At a tie the first member goes first, so consumers that drain end before the one that they fill.
-    fn move_to_next_need(&mut self) -> Option<Pause> {
-        let mut target = 1.0;
-        for index in self.active.iter().map(|index| *index as usize) {
-            let need = self.program.slots[index].consumer.next_need();
-            if need < target || self.due.is_none() {
-                (target, self.due) = (need, Some(index));
+    #[inline(always)]
+    fn move_to_next_need(&mut self) -> ControlFlow<Pause> {
+        let (mut target, mut due) = (1.0, None);
+        for id in &self.active {
+            let need = self.program.slots[id.index()].consumer.next_need();
+            if need < target || due.is_none() {
+                (target, due) = (need, Some(*id));
             }
         }
+        self.due = due;
         // Even work that takes no time is a pause, so that the limit on events covers it.
         if target > self.position {
             let from = std::mem::replace(&mut self.position, target);
-            return Some(Pause::Work(self.time.times(target - from)));
+            return Break(Pause::Work(self.time.times(target - from)));
         }
-        self.due.is_none().then(|| self.end_phase())
+        if due.is_none() { Break(self.end_phase()) } else { Continue(()) }
     }
 
     fn end_phase(&mut self) -> Pause {
@@ -227,8 +247,8 @@ impl Execution {
         (self.position, self.time, self.io) = (0.0, Time::from_secs(phase.work.seconds), phase.work.io);
         self.footprint = phase.work.footprint;
         // What drains now merges its spills.
-        for index in &self.active {
-            let slot = &self.program.slots[*index as usize];
+        for id in &self.active {
+            let slot = &self.program.slots[id.index()];
             (self.time, self.io) = (self.time + slot.merge_time, self.io + slot.on_disk);
             if slot.files > 0 && slot.consumer.opens_spill_readers() {
                 self.footprint.spill_readers += slot.files.min(self.most_open_spills);
@@ -236,83 +256,85 @@ impl Execution {
         }
     }
 
-    fn perform(&mut self, index: usize, action: Action) -> Option<Pause> {
-        let consumer = self.consumers[index];
-        self.request = match action {
-            Action::Next => return None,
-            Action::Acquire(bytes) => Some((Request::new(consumer, bytes), bytes)),
-            Action::Page(bytes) => Some((Request::page(consumer, bytes), bytes.max(self.ledger.page_size()))),
-            Action::Spill(spill) => return Some(self.write(index, spill)),
-            Action::Cached(placement) => return Some(Pause::Cached(placement)),
+    #[inline(always)]
+    fn perform(&mut self, id: ConsumerId, action: Action, manager: &mut MemoryManager) -> ControlFlow<Pause> {
+        let (request, bytes) = match action {
+            Action::Next => return Continue(()),
+            Action::Acquire(bytes) => (Request::new(id, bytes), bytes),
+            Action::Page(bytes) => (Request::page(id, bytes), bytes.max(self.ledger.page_size())),
+            Action::Spill(spill) => return Break(self.write(id, spill)),
+            Action::Cached(placement) => return Break(Pause::Cached(placement)),
             Action::Done => {
-                self.active.retain(|member| *member as usize != index);
-                return None;
+                self.active.retain(|member| *member != id);
+                return Continue(());
             }
         };
-        self.request_fell_short = false;
-        None
+        self.pursue(Asking { request, bytes, fell_short: false }, manager)
     }
 
-    fn pursue_request(&mut self, manager: &mut MemoryManager) -> Option<Pause> {
-        let (request, asked) = self.request.as_mut()?;
-        let (consumer, asked) = (request.consumer(), *asked);
-        match self.ledger.advance(manager, request) {
-            Step::Wait => Some(Pause::Wait),
-            Step::Spill { victim, .. } => {
-                self.note_shortage(manager);
-                let index = victim.index();
-                let position = if self.active.contains(&(index as u32)) { self.position } else { 0.0 };
-                let spill = self.program.slots[index].consumer.spill(victim == consumer, position);
-                if spill.is_none() {
-                    self.request.as_mut()?.0.spilled(Bytes::ZERO);
+    /// Takes a request to its end, or keeps it for later if the task must wait or write first.
+    #[inline(always)]
+    fn pursue(&mut self, mut asking: Asking, manager: &mut MemoryManager) -> ControlFlow<Pause> {
+        let id = asking.request.consumer();
+        let pause = loop {
+            match self.ledger.advance(manager, &mut asking.request) {
+                Step::Done(got) => {
+                    if got < asking.bytes {
+                        self.note_shortage(&mut asking, manager);
+                    }
+                    let (consumer, mut memory) = self.consumer(id, manager);
+                    return consumer.granted(got, &mut memory).map_or(Break(Pause::OutOfMemory), Continue);
                 }
-                spill.map(|spill| self.write(index, spill))
-            }
-            Step::Done(got) => {
-                if got < asked {
-                    self.note_shortage(manager);
+                Step::Wait => break Pause::Wait,
+                Step::Spill { victim, .. } => {
+                    self.note_shortage(&mut asking, manager);
+                    let position = if self.active.contains(&victim) { self.position } else { 0.0 };
+                    match self.program.slots[victim.index()].consumer.spill(victim == id, position) {
+                        Some(spill) => break self.write(victim, spill),
+                        None => asking.request.spilled(Bytes::ZERO),
+                    }
                 }
-                self.request = None;
-                let mut memory = Memory { manager, ledger: &mut self.ledger, consumer, most_pages: self.most_pages };
-                let result = self.program.slots[consumer.index()].consumer.granted(got, &mut memory);
-                result.is_err().then_some(Pause::OutOfMemory)
             }
-        }
+        };
+        self.request = Some(Box::new(asking));
+        Break(pause)
     }
 
     /// Keeps the state of the pool when a request first falls short, before any spill changes it.
     #[cold]
-    fn note_shortage(&mut self, manager: &MemoryManager) {
-        let Some((request, asked)) = self.request.as_ref().filter(|_| !self.request_fell_short) else { return };
-        let mode = self.ledger.mode(request.consumer());
+    fn note_shortage(&mut self, asking: &mut Asking, manager: &MemoryManager) {
+        if std::mem::replace(&mut asking.fell_short, true) {
+            return;
+        }
+        let id = asking.request.consumer();
+        let mode = self.ledger.mode(id);
         let (share, pools) = (manager.share(self.ledger.task(), mode), manager.pools(mode));
         self.shortage = Some(Shortage {
-            operator: self.program.slots[request.consumer().index()].consumer.name(),
-            asked: *asked,
-            held: share.held.saturating_sub(request.granted()),
+            operator: self.program.slots[id.index()].consumer.name(),
+            asked: asking.bytes,
+            held: share.held.saturating_sub(asking.request.granted()),
             cap: share.cap,
             active_tasks: share.active_tasks,
             held_by_others: pools.execution_used - share.held,
             storage: pools.storage_used,
         });
-        self.request_fell_short = true;
     }
 
-    fn write(&mut self, index: usize, spill: Spill) -> Pause {
+    fn write(&mut self, id: ConsumerId, spill: Spill) -> Pause {
         let per_row =
             fitted::SPILL_SECONDS_PER_ROW + spill.seconds_per_key + spill.row_size * fitted::SPILL_SECONDS_PER_BYTE;
         let (mut time, written) =
             (Time::from_secs(spill.rows * per_row), Bytes((spill.rows * spill.disk_row).ceil() as u64));
-        let is_sink = self.program.phases.get(self.phase).is_some_and(|phase| phase.sink == Some(index as u32));
-        let slot = &mut self.program.slots[index];
-        if self.active.contains(&(index as u32)) && !is_sink {
+        let is_sink = self.program.phases.get(self.phase).is_some_and(|phase| phase.sink == Some(id));
+        let slot = &mut self.program.slots[id.index()];
+        if self.active.contains(&id) && !is_sink {
             // Its output is under way, so no later phase will read this back.
             time += time.times(fitted::MERGE_SHARE);
         } else {
             (slot.files, slot.on_disk) = (slot.files + 1, slot.on_disk + written);
             slot.merge_time += time.times(fitted::MERGE_SHARE);
         }
-        self.writing = Some((self.consumers[index], spill.freed));
+        self.writing = Some((id, spill.freed));
         self.last_spill = SpillEvent {
             operator: slot.consumer.name(),
             memory: spill.counted,

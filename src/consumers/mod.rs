@@ -89,6 +89,7 @@ struct Memory<'a> {
 }
 
 impl Memory<'_> {
+    #[inline(always)]
     fn free(&mut self, bytes: Bytes) {
         if !bytes.is_zero() {
             self.ledger.free(self.manager, self.consumer, bytes);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Consumer;
-use crate::{Bytes, Time};
+use crate::{Bytes, Time, memory::ConsumerId};
 
 /// What a task holds that Spark's manager does not see, while a phase lasts.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -54,7 +54,7 @@ pub(super) struct Slot {
 pub(super) struct Phase {
     /// In [`Program::members`]: the consumers that drain, and then the one that fills, if any.
     pub members: Range<usize>,
-    pub sink: Option<u32>,
+    pub sink: Option<ConsumerId>,
     pub work: Work,
 }
 
@@ -63,8 +63,8 @@ pub(super) struct Phase {
 pub struct Program {
     pub(super) slots: Vec<Slot>,
     pub(super) phases: Vec<Phase>,
-    pub(super) members: Vec<u32>,
-    open: Vec<u32>,
+    pub(super) members: Vec<ConsumerId>,
+    open: Vec<ConsumerId>,
 }
 
 impl Program {
@@ -86,16 +86,16 @@ impl Program {
 
     /// Adds a consumer that rows stream through.
     pub fn stream(&mut self, consumer: Consumer) {
-        self.open.push(self.slots.len() as u32);
+        self.open.push(ConsumerId(self.slots.len() as u32));
         self.slots.push(Slot { consumer, files: 0, on_disk: Bytes::ZERO, merge_time: Time::ZERO });
     }
 
     /// Ends a phase, in which the consumers open since `mark` drain into `sink`. That is then open itself.
     pub fn block(&mut self, mark: usize, work: Work, sink: Consumer) {
-        let index = self.slots.len() as u32;
+        let id = ConsumerId(self.slots.len() as u32);
         self.stream(sink);
-        self.push_phase(mark, work, Some(index));
-        self.open.push(index);
+        self.push_phase(mark, work, Some(id));
+        self.open.push(id);
     }
 
     /// Keeps the last sink as it is until the task ends, without draining it.
@@ -108,7 +108,7 @@ impl Program {
         self.push_phase(0, work, None);
     }
 
-    fn push_phase(&mut self, mark: usize, work: Work, sink: Option<u32>) {
+    fn push_phase(&mut self, mark: usize, work: Work, sink: Option<ConsumerId>) {
         let start = self.members.len();
         self.members.extend(self.open.drain(mark..));
         self.phases.push(Phase { members: start..self.members.len(), sink, work });

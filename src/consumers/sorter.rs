@@ -132,6 +132,7 @@ impl Sorter {
         }
     }
 
+    #[inline(always)]
     fn fill(&mut self, memory: &mut Memory<'_>) -> Action {
         let taken = self.room();
         (self.inserted, self.in_memory) = (self.inserted + taken, self.in_memory + taken);
@@ -207,7 +208,7 @@ impl MemoryConsumer for Sorter {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn act(&mut self, memory: &mut Memory<'_>) -> Action {
         if self.state == State::Filling {
             return self.fill(memory);
@@ -216,7 +217,7 @@ impl MemoryConsumer for Sorter {
         if std::mem::replace(&mut self.state, State::Empty) == State::Stripped { Action::Next } else { Action::Done }
     }
 
-    #[inline]
+    #[inline(always)]
     fn granted(&mut self, got: Bytes, memory: &mut Memory<'_>) -> Result<(), OutOfMemory> {
         match self.asked {
             Asked::Page if got.is_zero() || self.page_count == memory.most_pages => return Err(OutOfMemory),

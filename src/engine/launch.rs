@@ -3,7 +3,7 @@
 use super::{
     jvm::Unmanaged,
     program::{Builder, Built},
-    queue::Event,
+    queue::Ticket,
     task::Task,
     task_set::Warmth,
     world::World,
@@ -58,7 +58,7 @@ impl World<'_> {
         let delay = warming + stage.task_overhead.times(pace.into());
         // A task that needs no memory disturbs nobody by starting early, and so saves an event.
         if needs_memory || !self.python_fits(id) {
-            self.queue.push(self.now + delay, Event::Resume, id);
+            self.schedule(id, self.now + delay);
             return Ok(());
         }
         self.resume(id, delay + Time(1))
@@ -163,7 +163,7 @@ impl World<'_> {
 
     /// Gives back all that an attempt holds, even in the middle of a request or a spill.
     fn release(&mut self, id: u32, end: TaskEnd) {
-        self.queue.cancel(id);
+        self.tasks[id].ticket = Ticket::default();
         let (task, peak) = (&self.tasks[id], self.executions[id].peak());
         let (node, executor) = (task.node, task.executor);
         let host = &mut self.executors[executor];

@@ -53,7 +53,7 @@ impl World<'_> {
             match until {
                 Some(until) if until == self.now => {}
                 Some(until) => {
-                    self.queue.push(until, Event::Resume, id);
+                    self.schedule(id, until);
                     return Ok(());
                 }
                 None => return Ok(()),
@@ -61,6 +61,11 @@ impl World<'_> {
             self.events += 1;
             self.setup.events.check(self.events)?;
         }
+    }
+
+    #[inline(always)]
+    pub fn schedule(&mut self, id: u32, at: Time) {
+        self.tasks[id].ticket = self.queue.push(at, Event::Resume, id);
     }
 
     pub fn python_fits(&self, id: u32) -> bool {
@@ -154,7 +159,7 @@ impl World<'_> {
         let waiters = &mut self.executors[executor].waiters;
         self.placement.shuffle(waiters);
         for task in waiters.drain(..) {
-            self.queue.push(self.now, Event::Resume, task);
+            self.tasks[task].ticket = self.queue.push(self.now, Event::Resume, task);
         }
     }
 

@@ -94,7 +94,7 @@ impl World<'_> {
             }
             match self.nodes[node].task_set().offer(executor, self.now, wait) {
                 Reply::Launch(index) => return Some((node, index)),
-                Reply::Decline(Some(again)) => self.queue.push(again, Event::Offer, 0),
+                Reply::Decline(Some(again)) => _ = self.queue.push(again, Event::Offer, 0),
                 Reply::Decline(None) => {}
             }
             None

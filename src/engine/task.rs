@@ -1,10 +1,12 @@
 //! One attempt of a task. Its program is the `Execution` of the same number.
 
-use super::jvm::Unmanaged;
+use super::{jvm::Unmanaged, queue::Ticket};
 use crate::{Bytes, Time};
 
 #[derive(Default)]
 pub struct Task {
+    /// Its one pending event. Ending the attempt voids that, so nothing is taken out of the queue.
+    pub ticket: Ticket,
     pub node: u32,
     pub stage: usize,
     pub pool: u32,

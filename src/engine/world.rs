@@ -113,9 +113,10 @@ impl<'a> World<'a> {
         self.tally.totals.outcome == Verdict::Failed
     }
 
-    fn handle(&mut self, Scheduled { event, subject, .. }: Scheduled) -> Result<()> {
+    fn handle(&mut self, Scheduled { event, subject, ticket, .. }: Scheduled) -> Result<()> {
         match event {
-            Event::Resume => self.resume(subject, Time::ZERO),
+            Event::Resume if self.tasks[subject].ticket == ticket => self.resume(subject, Time::ZERO),
+            Event::Resume => Ok(()),
             Event::Submit => self.submit(subject),
             Event::Offer => self.offer_all(),
             Event::Join => self.join(subject),

@@ -6,7 +6,7 @@ use crate::units::Bytes;
 
 /// One of a task's memory consumers: a sorter, a hash map, a collection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ConsumerId(pub(super) u32);
+pub struct ConsumerId(pub(crate) u32);
 
 impl ConsumerId {
     /// Counts from 0, in the order in which the task added its consumers.

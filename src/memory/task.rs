@@ -86,7 +86,7 @@ impl TaskMemoryManager {
 
     /// `acquireExecutionMemory`: takes the request as far as it can go now. Other requests of this task may
     /// run while this one is stopped at a spill. Asking again there, or at the end, repeats the answer.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, manager: &mut MemoryManager, request: &mut Request) -> Step {
         let mode = self.mode(request.consumer);
         let wanted = if request.is_page { request.bytes.max(self.page_size) } else { request.bytes };
