@@ -1,12 +1,9 @@
 //! One executor's memory: Spark's `UnifiedMemoryManager` and `StaticMemoryManager`.
 
-use std::mem::take;
-
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use std::{hint::select_unpredictable as select, mem::take};
 
 use super::{
-    BlockId, MemoryMode, PerMode, Pools, Put, Regions, Removal, StoredBlock, TaskId, lru::Slot, store::BlockStore,
+    BlockId, MemoryMode, PerMode, Pools, Put, Regions, Removal, StoredBlock, TaskId, holdings::Holdings, store::BlockStore,
 };
 use crate::units::Bytes;
 
@@ -33,17 +30,6 @@ pub struct Share {
     pub active_tasks: u32,
 }
 
-/// What a running task holds.
-#[derive(Clone, Debug, Default)]
-struct Holding {
-    execution: PerMode<Bytes>,
-    /// Whether the task counts towards the pool's N, which it can do while holding nothing.
-    active: PerMode<bool>,
-    unroll: PerMode<Bytes>,
-    /// One entry for each read lock.
-    locks: SmallVec<[Slot; 4]>,
-}
-
 /// One executor's pools, cached blocks and read locks. Creating one allocates nothing.
 #[derive(Clone, Debug)]
 pub struct MemoryManager {
@@ -53,7 +39,7 @@ pub struct MemoryManager {
     pools: PerMode<Pools>,
     active_tasks: PerMode<u32>,
     unroll_used: PerMode<Bytes>,
-    holdings: FxHashMap<TaskId, Holding>,
+    holdings: Holdings,
     store: BlockStore,
     notified: bool,
 }
@@ -72,7 +58,7 @@ impl MemoryManager {
             pools: PerMode(MemoryMode::ALL.map(pools)),
             active_tasks: PerMode::default(),
             unroll_used: PerMode::default(),
-            holdings: FxHashMap::default(),
+            holdings: Holdings::default(),
             store: BlockStore::default(),
             notified: false,
         }
@@ -100,12 +86,12 @@ impl MemoryManager {
     /// Frees the task's unroll memory, locks and execution memory, and gives the amount of the last.
     pub fn finish_task(&mut self, task: TaskId) -> Bytes {
         self.notified = true;
-        let Some(holding) = self.holdings.remove(&task) else { return Bytes::ZERO };
-        holding.locks.iter().for_each(|slot| self.store.unlock(*slot));
+        let Some(holding) = self.holdings.remove(task) else { return Bytes::ZERO };
+        holding.locks.drain(..).for_each(|slot| self.store.unlock(slot));
         let mut freed = Bytes::ZERO;
         for mode in MemoryMode::ALL {
-            let (execution, unroll) = (holding.execution[mode], holding.unroll[mode]);
-            self.active_tasks[mode] -= u32::from(holding.active[mode]);
+            let (execution, unroll) = (take(&mut holding.execution[mode]), take(&mut holding.unroll[mode]));
+            self.active_tasks[mode] -= u32::from(take(&mut holding.active[mode]));
             self.pools[mode].execution_used -= execution;
             self.pools[mode].storage_used -= unroll;
             self.unroll_used[mode] -= unroll;
@@ -129,11 +115,11 @@ impl MemoryManager {
         if bytes.is_zero() {
             return Grant::Granted(Bytes::ZERO);
         }
-        if bytes > self.pools[mode].execution_free() && self.borrows() {
+        if self.borrows() {
             self.reclaim_from_storage(mode, bytes);
         }
         let largest_pool = self.largest_execution_pool(mode);
-        let holding = self.holdings.entry(task).or_default();
+        let holding = self.holdings.get_or_add(task);
         let entering = !std::mem::replace(&mut holding.active[mode], true);
         self.active_tasks[mode] += u32::from(entering);
         self.notified |= entering;
@@ -141,7 +127,8 @@ impl MemoryManager {
         let (pools, held) = (&mut self.pools[mode], holding.execution[mode]);
         let tasks = u64::from(self.active_tasks[mode]);
         let offer = bytes.min((largest_pool / tasks).saturating_sub(held)).min(pools.execution_free());
-        if offer < bytes && held + offer < pools.execution_pool / (2 * tasks) {
+        // A short offer that leaves `held + offer < pool / 2N`, in one test and without a second division.
+        if (held + offer + Bytes(1)) * (2 * tasks) <= select(offer < bytes, pools.execution_pool, Bytes::ZERO) {
             return Grant::Wait;
         }
         holding.execution[mode] += offer;
@@ -153,7 +140,7 @@ impl MemoryManager {
     #[inline]
     pub fn release_execution(&mut self, task: TaskId, mode: MemoryMode, bytes: Bytes) {
         self.notified = true;
-        let Some(holding) = self.holdings.get_mut(&task) else { return };
+        let Some(holding) = self.holdings.get_mut(task) else { return };
         let freed = bytes.min(holding.execution[mode]);
         holding.execution[mode] -= freed;
         self.pools[mode].execution_used -= freed;
@@ -165,18 +152,18 @@ impl MemoryManager {
     /// The execution memory that the task holds.
     #[inline]
     pub fn held(&self, task: TaskId, mode: MemoryMode) -> Bytes {
-        self.holdings.get(&task).map_or(Bytes::ZERO, |holding| holding.execution[mode])
+        self.holdings.get(task).map_or(Bytes::ZERO, |holding| holding.execution[mode])
     }
 
     /// The tasks that count towards N, and what each holds. The same calls give the same order.
     pub fn holders(&self, mode: MemoryMode) -> impl Iterator<Item = (TaskId, Bytes)> {
-        let active = self.holdings.iter().filter(move |(_, holding)| holding.active[mode]);
-        active.map(move |(task, holding)| (*task, holding.execution[mode]))
+        let active = self.holdings.rows().iter().filter(move |row| row.active[mode]);
+        active.filter_map(move |row| Some((row.task?, row.execution[mode])))
     }
 
     /// The limits that apply to the task, to explain a spill or a wait.
     pub fn share(&self, task: TaskId, mode: MemoryMode) -> Share {
-        let counted = self.holdings.get(&task).is_some_and(|holding| holding.active[mode]);
+        let counted = self.holdings.get(task).is_some_and(|holding| holding.active[mode]);
         let active_tasks = self.active_tasks[mode] + u32::from(!counted);
         let cap = self.largest_execution_pool(mode) / u64::from(active_tasks);
         let floor = self.pools[mode].execution_pool / (2 * u64::from(active_tasks));
@@ -184,10 +171,11 @@ impl MemoryManager {
     }
 
     /// `maybeGrowExecutionPool`: takes free storage memory, then evicts what storage has borrowed.
+    #[inline]
     fn reclaim_from_storage(&mut self, mode: MemoryMode, bytes: Bytes) {
         let pools = self.pools[mode];
         let borrowed = pools.storage_pool.saturating_sub(self.protected[mode]);
-        let wanted = (bytes - pools.execution_free()).min(borrowed.max(pools.storage_free()));
+        let wanted = bytes.saturating_sub(pools.execution_free()).min(borrowed.max(pools.storage_free()));
         let unused = wanted.min(pools.storage_free());
         let evicted = self.evict(mode, wanted - unused, None);
         self.pools[mode].move_to_execution(unused + evicted);
@@ -233,14 +221,14 @@ impl MemoryManager {
     pub fn lock(&mut self, task: TaskId, block: BlockId) -> bool {
         let Some(slot) = self.store.find(block) else { return false };
         self.store.lock(slot);
-        self.holdings.entry(task).or_default().locks.push(slot);
+        self.holdings.get_or_add(task).locks.push(slot);
         true
     }
 
     /// Gives up one of the task's read locks on the block, if it has any.
     pub fn unlock(&mut self, task: TaskId, block: BlockId) {
         if let Some(slot) = self.store.find(block)
-            && let Some(holding) = self.holdings.get_mut(&task)
+            && let Some(holding) = self.holdings.get_mut(task)
             && let Some(at) = holding.locks.iter().rposition(|&locked| locked == slot)
         {
             holding.locks.swap_remove(at);
@@ -285,7 +273,7 @@ impl MemoryManager {
         };
         let reserved = self.acquire_storage(block, mode, bytes, eviction_limit);
         if reserved {
-            self.holdings.entry(task).or_default().unroll[mode] += bytes;
+            self.holdings.get_or_add(task).unroll[mode] += bytes;
             self.unroll_used[mode] += bytes;
         }
         reserved
@@ -294,7 +282,7 @@ impl MemoryManager {
     /// Gives back up to `bytes` of the task's unroll memory.
     #[inline]
     pub fn release_unroll(&mut self, task: TaskId, mode: MemoryMode, bytes: Bytes) {
-        let Some(holding) = self.holdings.get_mut(&task) else { return };
+        let Some(holding) = self.holdings.get_mut(task) else { return };
         let freed = bytes.min(holding.unroll[mode]);
         holding.unroll[mode] -= freed;
         self.unroll_used[mode] -= freed;
@@ -317,7 +305,7 @@ impl MemoryManager {
         reserved: Bytes,
         size: Bytes,
     ) -> Put {
-        let mut reserved = reserved.min(self.holdings.get(&task).map_or(Bytes::ZERO, |holding| holding.unroll[mode]));
+        let mut reserved = reserved.min(self.holdings.get(task).map_or(Bytes::ZERO, |holding| holding.unroll[mode]));
         if size > reserved && !self.contains(block) {
             if !self.reserve_unroll(task, block, mode, size - reserved) {
                 return Put::Refused;

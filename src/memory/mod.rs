@@ -33,6 +33,7 @@
 //! and each locked block that an eviction passes over.
 
 mod block;
+mod holdings;
 mod level;
 mod lru;
 mod manager;

@@ -1,5 +1,7 @@
 //! A consumer's request for memory, which can stop for a spill or a wait and go on later.
 
+use std::hint::select_unpredictable as select;
+
 use smallvec::SmallVec;
 
 use crate::units::Bytes;
@@ -51,17 +53,17 @@ pub struct Request {
     pub(super) is_page: bool,
     pub(super) got: Bytes,
     pub(super) state: State,
-    /// Those that may yet spill, sampled once at the first short grant.
-    pub(super) candidates: Option<SmallVec<[Candidate; 8]>>,
+    /// The task's consumers, sampled once at the first short grant.
+    pub(super) candidates: SmallVec<[Candidate; 8]>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum State {
     Asking,
     Choosing,
-    /// Waiting to hear from the candidate at this position. With `again`, it stays one if it frees something.
+    /// Waiting to hear from the victim. With `again`, it stays a candidate if it frees something.
     Spilling {
-        at: usize,
+        victim: ConsumerId,
         again: bool,
     },
     Done,
@@ -69,7 +71,7 @@ pub(super) enum State {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Candidate {
-    pub consumer: ConsumerId,
+    pub may_spill: bool,
     /// What it held when sampled, or zero for the requester.
     pub rank: Bytes,
 }
@@ -78,7 +80,7 @@ impl Request {
     /// `MemoryConsumer.acquireMemory`: the consumer keeps whatever it gets, however little.
     #[inline]
     pub fn new(consumer: ConsumerId, bytes: Bytes) -> Self {
-        Self { consumer, bytes, is_page: false, got: Bytes::ZERO, state: State::Asking, candidates: None }
+        Self { consumer, bytes, is_page: false, got: Bytes::ZERO, state: State::Asking, candidates: SmallVec::new() }
     }
 
     /// `MemoryConsumer.allocatePage`: asks for the page size, or `required` if that is more. A smaller grant
@@ -104,23 +106,26 @@ impl Request {
     /// If the request is not waiting for a spill.
     #[inline]
     pub fn spilled(&mut self, freed: Bytes) {
-        let (State::Spilling { at, again }, Some(candidates)) = (self.state, &mut self.candidates) else {
+        let State::Spilling { victim, again } = self.state else {
             panic!("a spill was reported to a request that asked for none");
         };
-        if freed.is_zero() || !again {
-            candidates.swap_remove(at);
-        }
+        self.candidates[victim.index()].may_spill = again & !freed.is_zero();
         self.state = if freed.is_zero() { State::Choosing } else { State::Asking };
     }
 }
 
-/// The position of the smallest candidate that covers `shortfall`, or else of the largest. Spark breaks ties
-/// by identity hash; here the consumer that was added first goes first.
+/// The smallest candidate that covers `shortfall`, or else the largest. Spark breaks ties by identity hash; here
+/// the consumer that was added first goes first.
 #[inline]
-pub(super) fn choose_victim(candidates: &[Candidate], shortfall: Bytes) -> Option<usize> {
-    (0..candidates.len()).min_by_key(|&at| {
-        let Candidate { consumer, rank } = candidates[at];
-        // One number compares without branches: too small, then the distance, then the consumer.
-        u128::from(rank < shortfall) << 96 | u128::from(rank.0.abs_diff(shortfall.0)) << 32 | u128::from(consumer.0)
-    })
+pub(super) fn choose_victim(candidates: &[Candidate], shortfall: Bytes) -> Option<ConsumerId> {
+    // One number compares without branches: whether it is too small, and then its distance.
+    const TOO_SMALL: u64 = 1 << 63;
+    let (mut least, mut victim) = (u64::MAX, ConsumerId(0));
+    for (consumer, &Candidate { may_spill, rank }) in (0..).map(ConsumerId).zip(candidates) {
+        let distance = rank.0.abs_diff(shortfall.0).min(TOO_SMALL - 2) | select(rank < shortfall, TOO_SMALL, 0);
+        let distance = select(may_spill, distance, u64::MAX);
+        victim = select(distance < least, consumer, victim);
+        least = least.min(distance);
+    }
+    (least < u64::MAX).then_some(victim)
 }

@@ -1,5 +1,7 @@
 //! One task's consumers, and how they spill for each other: Spark's `TaskMemoryManager`.
 
+use std::hint::select_unpredictable as select;
+
 use super::{
     ConsumerId, Grant, MemoryManager, MemoryMode, PerMode, Request, SpillOrder, Step, TaskId,
     request::{Candidate, State, choose_victim},
@@ -89,7 +91,7 @@ impl TaskMemoryManager {
     #[inline(always)]
     pub fn advance(&mut self, manager: &mut MemoryManager, request: &mut Request) -> Step {
         let mode = self.mode(request.consumer);
-        let wanted = if request.is_page { request.bytes.max(self.page_size) } else { request.bytes };
+        let wanted = request.bytes.max(select(request.is_page, self.page_size, Bytes::ZERO));
         match request.state {
             State::Asking => match manager.acquire_execution(self.task, mode, wanted - request.got) {
                 Grant::Granted(bytes) => request.got += bytes,
@@ -110,20 +112,15 @@ impl TaskMemoryManager {
 
     fn next_victim(&self, request: &mut Request, shortfall: Bytes) -> Option<ConsumerId> {
         let (requester, mode) = (request.consumer, self.mode(request.consumer));
-        let asked_once = |consumer| consumer == requester && self.order == SpillOrder::RequesterLast;
-        if request.candidates.is_none() {
-            let candidates = request.candidates.insert(Default::default());
-            for (consumer, entry) in (0..).map(ConsumerId).zip(&self.consumers) {
-                if entry.mode == mode && (!entry.used.is_zero() || asked_once(consumer)) {
-                    let rank = if consumer == requester { Bytes::ZERO } else { entry.used };
-                    candidates.push(Candidate { consumer, rank });
-                }
-            }
+        let asked_once = |consumer| (self.order == SpillOrder::RequesterLast) & (consumer == requester);
+        if request.candidates.is_empty() {
+            request.candidates.extend((0..).map(ConsumerId).zip(&self.consumers).map(|(consumer, entry)| {
+                let may_spill = (entry.mode == mode) & (!entry.used.is_zero() | asked_once(consumer));
+                Candidate { may_spill, rank: select(consumer == requester, Bytes::ZERO, entry.used) }
+            }));
         }
-        let candidates = request.candidates.as_deref()?;
-        let at = choose_victim(candidates, shortfall)?;
-        let victim = candidates[at].consumer;
-        request.state = State::Spilling { at, again: !asked_once(victim) };
+        let victim = choose_victim(&request.candidates, shortfall)?;
+        request.state = State::Spilling { victim, again: !asked_once(victim) };
         Some(victim)
     }
 
