@@ -3,7 +3,8 @@
 use std::{hint::select_unpredictable as select, mem::take};
 
 use super::{
-    BlockId, MemoryMode, PerMode, Pools, Put, Regions, Removal, StoredBlock, TaskId, holdings::Holdings, store::BlockStore,
+    BlockId, MemoryMode, PerMode, Pools, Put, Regions, Removal, StoredBlock, TaskId, holdings::Holdings,
+    store::BlockStore,
 };
 use crate::units::Bytes;
 

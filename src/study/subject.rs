@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    Error, Result,
+    Bytes, Error, Result,
     engine::{self, WhatIf},
     layout::Layout,
     outcome::Estimate,
@@ -92,5 +92,13 @@ pub(super) fn unless_refused<T>(result: Result<T>) -> Result<Result<T, String>> 
     match result {
         Err(Error::Input(bad)) => Ok(Err(bad.message)),
         other => other.map(Ok),
+    }
+}
+
+/// Spark ignores an off-heap size unless its switch is on, which nobody who varies the size intends.
+pub(super) fn switch_off_heap(values: &mut Values) {
+    if let Some(size) = values.get(keys::OFF_HEAP_SIZE.name) {
+        let on = size.parse::<Bytes>().is_ok_and(|size| !size.is_zero());
+        values.entry(keys::OFF_HEAP_ENABLED.name.to_owned()).or_insert_with(|| on.to_string());
     }
 }

@@ -1,13 +1,13 @@
-//! Every combination of some axes' values.
+//! A job's results over a grid, and the best point on it.
 
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{
     Axis, Flaw, Goal, Progress, Run, Values,
-    axis::{coordinates, switch_off_heap},
+    grid::coordinates,
     safety::Safety,
-    subject::{SCALE, Subject, unless_refused},
+    subject::{SCALE, Subject, switch_off_heap, unless_refused},
 };
 use crate::{Result, engine::WhatIf, scenario::Scenario, settings::Settings};
 

@@ -1,4 +1,4 @@
-//! The runs of one job: finding them, and one set of settings that holds on all.
+//! One set of settings that holds on all the runs of a job.
 
 use std::path::PathBuf;
 
@@ -11,9 +11,8 @@ use crate::{
     engine::WhatIf,
     infer,
     outcome::Verdict,
-    scenario::Scenario,
-    settings::{Key, Settings, keys::*},
-    study::{Finding, Headroom, MARGIN, Run, TuneOptions, Values, safety::Safety, subject::Subject},
+    settings::{Key, Settings},
+    study::{Finding, Headroom, MARGIN, Run, TuneOptions, Values, safety::Safety, subject::Subject, tune::TUNED},
 };
 
 /// A log and its row.
@@ -25,32 +24,6 @@ const MOST_SIZINGS: usize = 3;
 const SAME_SIZE: f64 = 0.99;
 /// A job is at risk if today's settings stop holding within this many days.
 const HORIZON_DAYS: i32 = 180;
-/// What shells and notebooks call any application.
-const NAMELESS: [&str; 6] =
-    ["spark-shell", "pysparkshell", "pyspark-shell", "databricks-shell", "zeppelin", "livy-session"];
-const TUNED: [&Key; 21] = [
-    EXECUTOR_MEMORY,
-    DRIVER_MEMORY,
-    EXECUTOR_CORES,
-    EXECUTOR_INSTANCES,
-    TOTAL_CORES,
-    DYNAMIC_MAX,
-    DYNAMIC_MIN,
-    DYNAMIC_INITIAL,
-    EXECUTOR_OVERHEAD,
-    PYSPARK_MEMORY,
-    OFF_HEAP_ENABLED,
-    OFF_HEAP_SIZE,
-    MEMORY_FRACTION,
-    STORAGE_FRACTION,
-    SHUFFLE_PARTITIONS,
-    DEFAULT_PARALLELISM,
-    ADAPTIVE_INITIAL_PARTITIONS,
-    ADAPTIVE_ADVISORY_SIZE,
-    ADAPTIVE_SKEW_THRESHOLD,
-    ADAPTIVE_SKEW_FACTOR,
-    MAX_PARTITION_BYTES,
-];
 
 /// The runs of one job, and the advice for all of them.
 #[derive(Clone, Debug, Serialize)]
@@ -94,34 +67,6 @@ pub struct FleetJob {
     /// The cost of a run on the day of the latest, under today's settings and under the advice.
     #[serde(skip)]
     pub(super) latest: [Usage; 2],
-}
-
-/// A name without the words that change from run to run: dates, times and identifiers.
-pub(super) fn job_name(scenario: &Scenario) -> String {
-    let name = stable_words(&scenario.name);
-    if name.is_empty() || NAMELESS.iter().any(|shell| name.to_lowercase().starts_with(shell)) {
-        // Such a name says nothing, so only applications of the same outline are taken for one job.
-        let (application, name) = (&scenario.application, if name.is_empty() { "unnamed" } else { &name });
-        return format!("{name} ({} jobs, {} stages)", application.jobs.len(), application.stages.len());
-    }
-    name
-}
-
-fn stable_words(name: &str) -> String {
-    let mut in_stamp = false;
-    let is_stable = |word: &&str| {
-        let digits = word.chars().filter(char::is_ascii_digit).count();
-        let is_hex = word.chars().all(|c| c.is_ascii_hexdigit());
-        // A year or an identifier begins a stamp, and numbers after it go on with it. `q72` and `step-2` stay.
-        let starts = digits >= 6 || is_hex && (digits == word.len() && digits >= 4 || word.len() >= 8 && digits > 0);
-        in_stamp = starts || in_stamp && (is_hex && (digits > 0 || word.len() == 4) || 2 * digits > word.len());
-        !in_stamp
-    };
-    name.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .filter(is_stable)
-        .collect::<Vec<_>>()
-        .join("-")
 }
 
 /// One run's advice on one of the job's runs.
@@ -252,19 +197,5 @@ fn sum_up(members: &[Member<'_>], sized: usize, trials: &[Option<Trial>]) -> Fle
         advice_holds_until: until(worst.data_bytes, worst.headroom),
         at_risk: thin || soon,
         latest: [runs().rfind(complete).unwrap_or(latest).before, on_latest.map_or(latest.before, |trial| trial.usage)],
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn dates_and_identifiers_leave_a_name_and_its_own_numbers_stay() {
-        for name in ["etl q72 2026-03-01T04:00:00Z", "etl_q72_20260301", "etl-q72-3f2b8c1e-aa0d-4c1b-beef-0123456789ab"]
-        {
-            assert_eq!(stable_words(name), "etl-q72", "{name}");
-        }
-        assert_eq!(stable_words("load 2026-03-01 step 2"), "load-step-2");
     }
 }

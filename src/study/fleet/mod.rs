@@ -1,6 +1,7 @@
 //! Many logs at once: advice for each run, one size for each job, and what growth will bring.
 
 mod group;
+mod name;
 mod trend;
 
 use std::{
@@ -173,7 +174,7 @@ fn gist(scenario: &Scenario, advice: Advice) -> Tuned {
         .filter_map(|data| data.size.or(Some(data.stated.rows? * data.stated.row_size?)));
     let (before, after) = (Usage::from(&advice.before), Usage::from(&advice.after));
     Tuned {
-        job: group::job_name(scenario),
+        job: name::job_name(scenario),
         started: started.and_then(|millis| Timestamp::from_millisecond(millis.try_into().ok()?).ok()),
         data_bytes: Bytes(sizes.sum::<f64>() as u64),
         finding: advice.finding,

@@ -2,14 +2,18 @@
 
 mod advice;
 mod headroom;
+mod knobs;
 mod nodes;
+mod price_list;
+mod rank;
 mod reasons;
 mod salt;
 mod search;
 mod space;
 
 pub use advice::{Advice, Change, Finding, Headroom, NodeChoice, Salt};
-pub use nodes::read_nodes;
+pub(super) use knobs::TUNED;
+pub use price_list::read_nodes;
 
 use super::{
     Axis, Flaw, Goal, MARGIN, Progress, Run, Values,
@@ -105,8 +109,8 @@ impl TuneOptions {
 /// Searches for the settings to advise, and calls `progress` after each one that it tries.
 pub fn tune(scenario: &Scenario, what_if: &WhatIf, options: &TuneOptions, progress: Progress<'_>) -> Result<Advice> {
     options.check()?;
-    let task = Task::new(Subject::new(scenario, what_if), options, progress)?;
-    let before = Run::from(&task.today);
+    let tuning = Tuning::new(Subject::new(scenario, what_if), options, progress)?;
+    let before = Run::from(&tuning.today);
     let mut advice = Advice {
         name: scenario.name.clone(),
         goal: options.goal,
@@ -123,19 +127,19 @@ pub fn tune(scenario: &Scenario, what_if: &WhatIf, options: &TuneOptions, progre
         notes: Vec::new(),
         tried: 0,
     };
-    let fidelity = task.fidelity()?;
-    advice.notes = reasons::caveats(&task, fidelity.as_ref());
+    let fidelity = tuning.fidelity()?;
+    advice.notes = reasons::caveats(&tuning, fidelity.as_ref());
     match reasons::objection(scenario, fidelity.as_ref()) {
         Some((finding, summary)) if !options.force => return Ok(Advice { finding, summary, ..advice }),
         Some((_, summary)) => advice.notes.insert(0, summary),
         None => {}
     }
-    let found = if options.nodes.is_empty() { task.search()? } else { nodes::choose(&task, &mut advice.nodes)? };
-    task.conclude(&found, advice)
+    let found = if options.nodes.is_empty() { tuning.search()? } else { nodes::choose(&tuning, &mut advice.nodes)? };
+    tuning.conclude(&found, advice)
 }
 
 /// One job to tune, with what every step needs to know of it.
-struct Task<'a> {
+struct Tuning<'a> {
     subject: Subject,
     today: Estimate,
     /// Why today's settings are not safe, and whether that shows only under stress.
@@ -145,7 +149,7 @@ struct Task<'a> {
     progress: Progress<'a>,
 }
 
-impl<'a> Task<'a> {
+impl<'a> Tuning<'a> {
     fn new(subject: Subject, options: &'a TuneOptions, progress: Progress<'a>) -> Result<Self> {
         let today = subject.estimate()?;
         let mut safety = Safety::new(&subject, Some(&today), options.goal);
@@ -165,7 +169,7 @@ impl<'a> Task<'a> {
     fn deadline(&self) -> Option<Time> {
         let choosing_nodes = !self.options.nodes.is_empty() && self.today.range.failed_replicas == 0;
         let saving = self.options.goal == Goal::Cost && self.todays_flaw.is_none() && self.options.axes.is_empty();
-        let kept = [keys::EXECUTOR_CORES, space::executors(self).0].iter().all(|key| self.options.keeps(key));
+        let kept = [keys::EXECUTOR_CORES, knobs::executors(self).0].iter().all(|key| self.options.keeps(key));
         let slowdown = if kept { SLOWDOWN_ON_KEPT_CORES } else { SLOWDOWN };
         self.options.deadline.or((saving || choosing_nodes).then(|| self.today.range.duration.max.times(slowdown)))
     }

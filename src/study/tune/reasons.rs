@@ -1,6 +1,6 @@
 //! The tuner's sentences: why each change, why none, and what to beware of.
 
-use super::{Advice, Change, Finding, Task, allocated, search::Found, space};
+use super::{Advice, Change, Finding, Tuning, allocated, knobs, search::Found};
 use crate::{
     Bytes, Result,
     outcome::{Estimate, FailureKind, Fidelity},
@@ -30,12 +30,12 @@ pub(super) fn objection(scenario: &Scenario, fidelity: Option<&Fidelity>) -> Opt
 }
 
 /// What limits the trust that any advice for this job deserves.
-pub(super) fn caveats(task: &Task<'_>, fidelity: Option<&Fidelity>) -> Vec<String> {
-    let unmodelled = task.today.stages.iter().filter(|stage| stage.unmodelled).count();
+pub(super) fn caveats(tuning: &Tuning<'_>, fidelity: Option<&Fidelity>) -> Vec<String> {
+    let unmodelled = tuning.today.stages.iter().filter(|stage| stage.unmodelled).count();
     let blind = (unmodelled > 0).then(|| {
         format!(
             "The model cannot see into {unmodelled} of {} stages, which may spill all the same.",
-            task.today.stages.len()
+            tuning.today.stages.len()
         )
     });
     let partial = fidelity.filter(|fidelity| fidelity.lower_bound).map(|_| {
@@ -45,22 +45,22 @@ pub(super) fn caveats(task: &Task<'_>, fidelity: Option<&Fidelity>) -> Vec<Strin
         format!("The replay's time is {:.0}% off the real run's, so costs are rough.", fidelity.duration_error * 100.0)
     });
     let of_scenario =
-        task.subject.scenario.file.notes.iter().map(|note| format!("Of this job: {}.", note.trim_end_matches('.')));
+        tuning.subject.scenario.file.notes.iter().map(|note| format!("Of this job: {}.", note.trim_end_matches('.')));
     [partial, blind, slow].into_iter().flatten().chain(of_scenario).collect()
 }
 
 /// What the reader must know to act on what was found.
-pub(super) fn remarks(task: &Task<'_>, found: &Found) -> Vec<String> {
+pub(super) fn remarks(tuning: &Tuning<'_>, found: &Found) -> Vec<String> {
     let mut remarks = Vec::new();
     if found.flaw.is_some() {
         return remarks;
     }
     for name in
-        found.conf.keys().filter(|name| Key::named(name).is_some_and(|key| task.subject.set_by_job(key).is_some()))
+        found.conf.keys().filter(|name| Key::named(name).is_some_and(|key| tuning.subject.set_by_job(key).is_some()))
     {
         remarks.push(format!("The job sets {name} in its own code, which wins over a flag. Change it there."));
     }
-    if task.options.goal == Goal::Cost && found.flaw_below == Some(Flaw::Unproven) && task.options.axes.is_empty() {
+    if tuning.options.goal == Goal::Cost && found.flaw_below == Some(Flaw::Unproven) && tuning.options.axes.is_empty() {
         remarks.push(
             "Less memory might do, but the real run does not prove it. A longer run with \
              spark.eventLog.logStageExecutorMetrics=true and spark.executor.metrics.pollingInterval=100ms shows the \
@@ -68,7 +68,7 @@ pub(super) fn remarks(task: &Task<'_>, found: &Found) -> Vec<String> {
                 .to_owned(),
         );
     }
-    if task.options.axes.is_empty() && task.options.nodes.is_empty() && is_deepest_cut(task, found) {
+    if tuning.options.axes.is_empty() && tuning.options.nodes.is_empty() && is_deepest_cut(tuning, found) {
         remarks.push(
             "One step goes no further below today's heap than this. Tune again from the next run's log.".to_owned(),
         );
@@ -76,15 +76,15 @@ pub(super) fn remarks(task: &Task<'_>, found: &Found) -> Vec<String> {
     remarks
 }
 
-fn is_deepest_cut(task: &Task<'_>, found: &Found) -> bool {
-    let (settings, least) = (&task.today.settings, space::least_heap(task));
+fn is_deepest_cut(tuning: &Tuning<'_>, found: &Found) -> bool {
+    let (settings, least) = (&tuning.today.settings, knobs::least_heap(tuning));
     let heap = found.conf.get(settings.process.keys().memory.name).and_then(|heap| heap.parse::<Bytes>().ok());
     least > settings.smallest_heap() && heap.is_some_and(|heap| heap < least.times(1.125).min(settings.executor_memory))
 }
 
-pub(super) fn summary(task: &Task<'_>, found: &Found, advice: &Advice) -> Result<String> {
-    let margin = format!("{:.0}% more data", task.options.margin * 100.0);
-    let today = match task.todays_flaw {
+pub(super) fn summary(tuning: &Tuning<'_>, found: &Found, advice: &Advice) -> Result<String> {
+    let margin = format!("{:.0}% more data", tuning.options.margin * 100.0);
+    let today = match tuning.todays_flaw {
         Some((flaw, false)) => format!("Today the job {}. ", flaw.phrase()),
         Some((flaw, true)) => {
             format!(
@@ -92,19 +92,19 @@ pub(super) fn summary(task: &Task<'_>, found: &Found, advice: &Advice) -> Result
                 flaw.phrase()
             )
         }
-        None if allocated(&task.today.layout) > task.max_container() => {
+        None if allocated(&tuning.today.layout) > tuning.max_container() => {
             "Today's container is over the limit. ".to_owned()
         }
-        None if task.options.deadline.is_some_and(|limit| task.today.range.duration.max > limit) => {
+        None if tuning.options.deadline.is_some_and(|limit| tuning.today.range.duration.max > limit) => {
             "Today the job misses the deadline. ".to_owned()
         }
         None => String::new(),
     };
-    let met = if task.options.goal == Goal::NoSpill { "nothing spills" } else { "no task fails" };
+    let met = if tuning.options.goal == Goal::NoSpill { "nothing spills" } else { "no task fails" };
     Ok(match advice.finding {
-        Finding::NoSettingHelps => format!("{today}No setting within the limits helps. {}", obstacle(task, found)?),
+        Finding::NoSettingHelps => format!("{today}No setting within the limits helps. {}", obstacle(tuning, found)?),
         Finding::Change => format!("{today}{}, and {met} even with {margin}.", gain(advice)),
-        _ if task.options.goal == Goal::Cost => {
+        _ if tuning.options.goal == Goal::Cost => {
             "Today's settings are already right: no safe change saves enough to be worth making.".to_owned()
         }
         _ => format!("Today's settings are already right: {met}, even with {margin}."),
@@ -126,7 +126,7 @@ fn gain(advice: &Advice) -> String {
 }
 
 /// What is still wrong under the nearest miss.
-fn obstacle(task: &Task<'_>, found: &Found) -> Result<String> {
+fn obstacle(tuning: &Tuning<'_>, found: &Found) -> Result<String> {
     let nearest = unless_refused(found.base.with(&found.conf)?.estimate())?;
     let Some(run) = nearest.ok().filter(|_| found.flaw != Some(Flaw::Refused)) else {
         return Ok("Spark starts with none that fits them.".to_owned());
@@ -134,7 +134,7 @@ fn obstacle(task: &Task<'_>, found: &Found) -> Result<String> {
     let name =
         |stage: Option<usize>| stage.map(|stage| format!(" in `{}`", run.stages[stage].name)).unwrap_or_default();
     let most_spilled = (0..run.stages.len()).max_by_key(|stage| run.stages[*stage].memory_bytes_spilled);
-    let cause = match (task.safety.flaw(&run), run.failures.first()) {
+    let cause = match (tuning.safety.flaw(&run), run.failures.first()) {
         (Some(Flaw::Spills), _) => {
             format!("{} still spill, most of it{}", run.range.memory_bytes_spilled.max, name(most_spilled))
         }
@@ -161,15 +161,15 @@ fn death(kind: FailureKind) -> &'static str {
 }
 
 /// Each change with what it does, and with what a run without it shows.
-pub(super) fn changes(task: &Task<'_>, found: &Found, after: &Estimate) -> Result<Vec<Change>> {
+pub(super) fn changes(tuning: &Tuning<'_>, found: &Found, after: &Estimate) -> Result<Vec<Change>> {
     let change = |(name, to): (&String, &String)| {
         let key = Key::named(name);
-        let alone = found.conf.len() == 1 || !task.options.nodes.is_empty() || name == keys::OFF_HEAP_ENABLED.name;
-        let without = if alone { None } else { without(task, found, name, after)? };
-        let effect = key.map_or_else(String::new, |key| effect(key, &task.today, after));
+        let alone = found.conf.len() == 1 || !tuning.options.nodes.is_empty() || name == keys::OFF_HEAP_ENABLED.name;
+        let without = if alone { None } else { without(tuning, found, name, after)? };
+        let effect = key.map_or_else(String::new, |key| effect(key, &tuning.today, after));
         Ok(Change {
             key: name.clone(),
-            from: key.and_then(|key| task.subject.value_of(key, &task.today.settings)),
+            from: key.and_then(|key| tuning.subject.value_of(key, &tuning.today.settings)),
             to: key.map_or_else(|| to.clone(), |key| key.shown(to)),
             reason: without.map_or_else(|| effect.clone(), |without| format!("{effect}; without it the job {without}")),
         })
@@ -177,15 +177,15 @@ pub(super) fn changes(task: &Task<'_>, found: &Found, after: &Estimate) -> Resul
     found.conf.iter().map(change).collect()
 }
 
-fn without(task: &Task<'_>, found: &Found, name: &str, after: &Estimate) -> Result<Option<String>> {
+fn without(tuning: &Tuning<'_>, found: &Found, name: &str, after: &Estimate) -> Result<Option<String>> {
     let mut conf = found.conf.clone();
     conf.retain(|key, _| key != name && !(name == keys::OFF_HEAP_SIZE.name && key == keys::OFF_HEAP_ENABLED.name));
     let subject = found.base.with(&conf)?;
     let Ok(run) = unless_refused(subject.estimate())? else { return Ok(Some(Flaw::Refused.phrase().to_owned())) };
-    if let Some(flaw) = task.flaw(&run) {
+    if let Some(flaw) = tuning.flaw(&run) {
         return Ok(Some(flaw.phrase().to_owned()));
     }
-    if task.safety.flaw_under_stress(&subject, &run)?.is_some() {
+    if tuning.safety.flaw_under_stress(&subject, &run)?.is_some() {
         return Ok(Some("has no margin".to_owned()));
     }
     let percent = (Run::from(&run).cost() / Run::from(after).cost() - 1.0) * 100.0;

@@ -2,23 +2,21 @@
 //! from end to end at two starts; then each other knob is turned together with a walk along the spine, since a
 //! smaller task pays only once the heap follows it down. Turns and walks go on past steps that gain nothing.
 
-use std::{cmp::Ordering, collections::HashMap, sync::Mutex};
+use std::{
+    collections::HashMap,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
 
 use rayon::prelude::*;
 
 use super::{
-    Task, allocated,
-    space::{Knob, Position, Space, amount},
+    Tuning,
+    rank::{EFFORT, Rank, Trial},
+    space::{Knob, Position, Space},
 };
 use crate::{
     Result,
-    outcome::Estimate,
-    settings::Key,
-    study::{
-        Flaw, Goal, Run, Values,
-        axis::coordinates,
-        subject::{Subject, unless_refused},
-    },
+    study::{Flaw, Values, grid::coordinates, subject::Subject},
 };
 
 /// A walk ends after this many steps in a row that gain nothing.
@@ -29,51 +27,8 @@ const TURN_PATIENCE: usize = 2;
 const NEAR: f64 = 1.6;
 /// Each round moves one knob.
 const MOST_ROUNDS: usize = 6;
-/// Once screening has simulated this many events, a few seconds' worth, the search combines what it knows and ends.
-const EFFORT: u64 = 60_000_000;
-/// Settings are passed over if they take this many times today's events, as tiny pages or tasks do. A cure may have to
-/// go further than a saving, and small jobs may take `FEW_EVENTS` in any case.
-const MORE_EVENTS_TO_SAVE: u64 = 5;
-const MORE_EVENTS_TO_CURE: u64 = 40;
-const FEW_EVENTS: u64 = 50_000;
 /// Fixed, since which settings get the stress test must not depend on the count of threads.
 const STRESSED_AT_ONCE: usize = 2;
-/// What a changed setting must save, where the goal is a cure or a saving. On a grid or among nodes it only breaks ties.
-const CURE_TOLL: f64 = 1.08;
-const SAVING_TOLL: f64 = 1.03;
-const NODE_TOLL: f64 = 1.01;
-const GRID_TOLL: f64 = 1.004;
-
-/// How good some settings are; less is better.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub(super) struct Rank {
-    standing: Standing,
-    /// If they are safe, their cost with a toll on each change. If not, how far they miss.
-    figure: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-enum Standing {
-    Safe,
-    /// The flaw shows only under stress.
-    Fragile(Flaw),
-    Flawed(Flaw),
-}
-
-impl Rank {
-    const WORST: Self = Self { standing: Standing::Flawed(Flaw::Refused), figure: f64::INFINITY };
-
-    pub fn flaw(self) -> Option<Flaw> {
-        match self.standing {
-            Standing::Safe => None,
-            Standing::Fragile(flaw) | Standing::Flawed(flaw) => Some(flaw),
-        }
-    }
-
-    pub fn order(&self, other: &Self) -> Ordering {
-        self.partial_cmp(other).unwrap_or(Ordering::Equal)
-    }
-}
 
 #[derive(Clone)]
 pub(super) struct Candidate {
@@ -93,14 +48,8 @@ pub(super) struct Found {
     pub tried: usize,
 }
 
-#[derive(Clone, Copy)]
-struct Trial {
-    rank: Rank,
-    events: u64,
-}
-
 pub(super) struct Search<'a> {
-    task: &'a Task<'a>,
+    tuning: &'a Tuning<'a>,
     base: Subject,
     space: Space,
     /// By position, and whether it was put under stress.
@@ -108,8 +57,8 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(task: &'a Task<'a>, base: Subject, space: Space) -> Self {
-        Self { task, base, space, known: Mutex::default() }
+    pub fn new(tuning: &'a Tuning<'a>, base: Subject, space: Space) -> Self {
+        Self { tuning, base, space, known: Mutex::default() }
     }
 
     /// The best along the spine with the other knobs as they are today, and the best with smaller tasks.
@@ -135,13 +84,13 @@ impl<'a> Search<'a> {
         let [first, second] =
             if starts[1].rank < starts[0].rank { [1, 0] } else { [0, 1] }.map(|at| starts[at].clone());
         let end = self.descend_from(first)?;
-        let is_near = end.rank.flaw().is_none() && second.rank < Rank { figure: end.rank.figure * NEAR, ..end.rank };
+        let is_near = end.rank.flaw().is_none() && second.rank < end.rank.times(NEAR);
         Ok(if is_near && !self.is_spent() { best([end, self.descend_from(second)?]) } else { end })
     }
 
     /// Today's settings as they stand.
     pub fn today(&self) -> Result<Candidate> {
-        Ok(Candidate { at: None, rank: self.judge(&Values::new(), true, &mut 0)? })
+        Ok(Candidate { at: None, rank: self.tuning.judge(&self.base, &Values::new(), true)?.rank })
     }
 
     /// Moves one knob at a time, with the spine, for as long as that gains.
@@ -190,17 +139,7 @@ impl<'a> Search<'a> {
 
     /// Counted in events and not in time, so that the advice is the same on any machine.
     fn is_spent(&self) -> bool {
-        self.known.lock().is_ok_and(|known| known.values().map(|trial| trial.events).sum::<u64>() > EFFORT)
-    }
-
-    fn most_events(&self) -> u64 {
-        let is_saving = self.task.options.goal == Goal::Cost && self.task.todays_flaw.is_none();
-        let today = &self.task.today;
-        // A run that fails early says little of the work in a whole one.
-        match today.range.failed_replicas {
-            0 => today.range.events.max(FEW_EVENTS) * if is_saving { MORE_EVENTS_TO_SAVE } else { MORE_EVENTS_TO_CURE },
-            _ => EFFORT,
-        }
+        self.known().values().map(|trial| trial.events).sum::<u64>() > EFFORT
     }
 
     /// The best of all positions, unless today's settings are better still.
@@ -222,7 +161,7 @@ impl<'a> Search<'a> {
     }
 
     fn tried(&self) -> usize {
-        self.known.lock().map_or(0, |known| known.keys().filter(|(_, stressed)| !stressed).count())
+        self.known().keys().filter(|(_, stressed)| !stressed).count()
     }
 
     /// Screens every position, and puts those that might beat `best` under stress, from the most promising down.
@@ -297,72 +236,17 @@ impl<'a> Search<'a> {
 
     fn rank(&self, at: &Position, stressed: bool) -> Result<Rank> {
         let key = (at.clone(), stressed);
-        if let Some(rank) = self.known.lock().ok().and_then(|known| known.get(&key).map(|trial| trial.rank)) {
-            return Ok(rank);
+        if let Some(trial) = self.known().get(&key) {
+            return Ok(trial.rank);
         }
-        let mut events = 0;
-        let rank = self.judge(&self.space.conf(at), stressed, &mut events)?;
-        self.known.lock().into_iter().for_each(|mut known| _ = known.insert(key.clone(), Trial { rank, events }));
-        (self.task.progress)();
-        Ok(rank)
+        let trial = self.tuning.judge(&self.base, &self.space.conf(at), stressed)?;
+        self.known().insert(key, trial);
+        (self.tuning.progress)();
+        Ok(trial.rank)
     }
 
-    fn judge(&self, conf: &Values, stressed: bool, events: &mut u64) -> Result<Rank> {
-        let (mut subject, safety) = (self.base.with(conf)?, &self.task.safety);
-        // The limit is checked on the layout alone, which costs nothing.
-        let layout = unless_refused(subject.layout())?.ok();
-        let Some(layout) = layout.filter(|layout| allocated(layout) <= self.task.max_container()) else {
-            return Ok(Rank::WORST);
-        };
-        // The one with the most room is the likeliest to be mended.
-        let fragile = |flaw| Rank { standing: Standing::Fragile(flaw), figure: -(layout.container.0 as f64) };
-        if stressed && let Some(flaw) = safety.flaw_at_a_glance(&subject)? {
-            return Ok(fragile(flaw));
-        }
-        // One replica is enough to screen by. A user's grid gets the figures that a sweep of it would show.
-        if !stressed && self.task.options.axes.is_empty() {
-            (subject.what_if.replicas, subject.what_if.most_events) = (Some(1), Some(self.most_events()));
-        }
-        let run = unless_refused(subject.estimate())?;
-        *events = run.as_ref().map_or(subject.what_if.most_events.unwrap_or(0), |run| run.range.events);
-        let Ok(run) = run else { return Ok(Rank::WORST) };
-        if let Some(flaw) = self.task.flaw(&run) {
-            return Ok(Rank { standing: Standing::Flawed(flaw), figure: miss(flaw, &run) });
-        }
-        Ok(match if stressed { safety.flaw_under_stress(&subject, &run)? } else { None } {
-            Some(flaw) => fragile(flaw),
-            None => Rank { standing: Standing::Safe, figure: Run::from(&run).cost() * self.toll(conf) },
-        })
-    }
-
-    /// The factor that some changes must save to be worth making. A change counts for more the further it goes.
-    fn toll(&self, conf: &Values) -> f64 {
-        let (options, settings) = (self.task.options, &self.task.today.settings);
-        let each = match options.goal {
-            _ if !options.axes.is_empty() => return libm::pow(GRID_TOLL, conf.len() as f64),
-            _ if !options.nodes.is_empty() => NODE_TOLL,
-            Goal::Cost => SAVING_TOLL,
-            Goal::NoSpill | Goal::NoFailure => CURE_TOLL,
-        };
-        let reach = |(name, value): (&String, &String)| {
-            // A smaller heap is the saving itself.
-            let is_saving = |key: &Key| options.goal == Goal::Cost && key == settings.process.keys().memory;
-            let key = Key::named(name).filter(|key| !is_saving(key))?;
-            Some(libm::log(amount(value)? / amount(&self.task.subject.value_of(key, settings)?)?).abs())
-        };
-        libm::pow(each, conf.len() as f64 + conf.iter().filter_map(reach).sum::<f64>() / 2.0)
-    }
-}
-
-/// How far a run is from being rid of a flaw.
-fn miss(flaw: Flaw, run: &Estimate) -> f64 {
-    match flaw {
-        Flaw::TooSlow => run.range.duration.max.as_secs(),
-        Flaw::Unproven => run.risks.iter().map(|risk| risk.proven.saturating_sub(risk.room).0 as f64).sum(),
-        Flaw::HeapNearlyFull => run.totals.peak_heap_bytes.0 as f64 / run.layout.max_memory.0 as f64,
-        Flaw::Spills => run.range.memory_bytes_spilled.max.0 as f64,
-        Flaw::LosesTasks => run.range.failed_tasks.max as f64,
-        Flaw::Fails | Flaw::Refused => -(run.layout.container.0 as f64),
+    fn known(&self) -> MutexGuard<'_, HashMap<(Position, bool), Trial>> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

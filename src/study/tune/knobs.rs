@@ -1,0 +1,278 @@
+//! The settings that the tuner may change, and the values that it tries for each.
+
+use super::{
+    Tuning,
+    space::{Knob, Level},
+};
+use crate::{
+    Bytes,
+    scenario::{
+        format::Partitions,
+        model::{Data, Splits, Step},
+    },
+    settings::{Key, Master, Settings, keys},
+    study::{Goal, safety::HIGHEST_FRACTION, subject::switch_off_heap},
+};
+
+/// Heaps are tried at these eighths of each power of two: about 12% apart, and round enough to type.
+const EIGHTHS: [u64; 6] = [8, 9, 10, 11, 12, 14];
+/// More partitions than this burden the driver, which is not modelled.
+const MOST_PARTITIONS: u32 = 20_000;
+/// A saving divides the heap by no more than this. Further off, memory that today's run hides would decide.
+const DEEPEST_CUT: u64 = 8;
+/// More cores than this share a heap and a disk badly.
+const MOST_CORES: u32 = 5;
+
+/// Every setting that a knob changes.
+pub(in crate::study) const TUNED: [&Key; 23] = [
+    keys::EXECUTOR_MEMORY,
+    keys::DRIVER_MEMORY,
+    keys::EXECUTOR_CORES,
+    keys::EXECUTOR_INSTANCES,
+    keys::TOTAL_CORES,
+    keys::DYNAMIC_MAX,
+    keys::DYNAMIC_MIN,
+    keys::DYNAMIC_INITIAL,
+    keys::EXECUTOR_OVERHEAD,
+    keys::PYSPARK_MEMORY,
+    keys::OFF_HEAP_ENABLED,
+    keys::OFF_HEAP_SIZE,
+    keys::MEMORY_FRACTION,
+    keys::STORAGE_FRACTION,
+    keys::SHUFFLE_PARTITIONS,
+    keys::DEFAULT_PARALLELISM,
+    keys::ADAPTIVE_INITIAL_PARTITIONS,
+    keys::ADAPTIVE_ADVISORY_SIZE,
+    keys::ADAPTIVE_SKEW_THRESHOLD,
+    keys::ADAPTIVE_SKEW_FACTOR,
+    keys::MAX_PARTITION_BYTES,
+    keys::LEGACY_SHUFFLE_FRACTION,
+    keys::LEGACY_STORAGE_FRACTION,
+];
+
+/// `to`, unless it is what there is today.
+pub(super) fn changed<T: PartialEq>(
+    key: &'static Key,
+    today: T,
+    to: T,
+    spell: fn(T) -> String,
+) -> Option<(&'static str, String)> {
+    (to != today).then(|| (key.name, spell(to)))
+}
+
+fn whole(count: u32) -> String {
+    count.to_string()
+}
+
+/// The lower end of the search.
+pub(super) fn least_heap(tuning: &Tuning<'_>) -> Bytes {
+    let settings = &tuning.today.settings;
+    // A cure has no business taking memory away, and a run that stopped early does not show all that the job needs.
+    let stopped_early = tuning.subject.scenario.file.observed.as_ref().is_some_and(|run| run.lower_bound);
+    if super::allocated(&tuning.today.layout) > tuning.max_container() {
+        settings.smallest_heap()
+    } else if tuning.options.goal == Goal::Cost && !stopped_early {
+        (settings.executor_memory / DEEPEST_CUT).max(settings.smallest_heap())
+    } else {
+        settings.executor_memory
+    }
+}
+
+pub(super) fn heaps(tuning: &Tuning<'_>) -> Knob {
+    let settings = &tuning.today.settings;
+    let (key, today) = (settings.process.keys().memory, settings.executor_memory);
+    let allowed = least_heap(tuning)..=tuning.max_container();
+    let ladder = (6..20).flat_map(|power| EIGHTHS.map(|eighths| Bytes::mib(eighths << power)));
+    let ladder = ladder.filter(|heap| allowed.contains(heap) && !tuning.options.keeps(key)).chain([today]);
+    let changes = |heap| Vec::from_iter(changed(key, today, Bytes(heap), Bytes::spark_spelling));
+    Knob::spine(ladder.map(|heap| heap.0).collect(), today.0, changes)
+}
+
+/// The key that bounds the count of executors, and the most that there are today.
+pub(super) fn executors(tuning: &Tuning<'_>) -> (&'static Key, u32) {
+    let settings = &tuning.today.settings;
+    match settings.dynamic_allocation {
+        None => (keys::EXECUTOR_INSTANCES, settings.executor_instances),
+        Some(_) => (keys::DYNAMIC_MAX, tuning.today.totals.peak_executors.max(1) as u32),
+    }
+}
+
+/// The changes that give `count` executors of `cores` cores.
+pub(super) fn resized(tuning: &Tuning<'_>, cores: u32, count: u32) -> Vec<(&'static str, String)> {
+    let (settings, (key, today)) = (&tuning.today.settings, executors(tuning));
+    let mut changes = vec![changed(keys::EXECUTOR_CORES, settings.executor_cores, cores, whole)];
+    match settings.dynamic_allocation {
+        None => changes.push(changed(key, today, count, whole)),
+        // Spark refuses to start with more executors than the maximum.
+        Some(dynamic) if count != today || !tuning.options.nodes.is_empty() => {
+            changes.push(changed(key, dynamic.max, count, whole));
+            let conf = tuning.subject.conf();
+            let floors = [keys::DYNAMIC_MIN, keys::DYNAMIC_INITIAL, keys::EXECUTOR_INSTANCES];
+            let set = floors.into_iter().filter_map(|key| Some((key, conf.get(key.name)?.trim().parse::<u32>().ok()?)));
+            changes.extend(set.map(|(key, floor)| changed(key, floor, floor.min(count), whole)));
+        }
+        Some(_) => {}
+    }
+    if settings.master == Master::Standalone && tuning.subject.conf().get(keys::TOTAL_CORES.name).is_some() {
+        let total = settings.executor_cores.saturating_mul(today);
+        changes.push(changed(keys::TOTAL_CORES, total, cores.saturating_mul(count), whole));
+    }
+    changes.into_iter().flatten().collect()
+}
+
+/// The knobs that change an executor's size, besides its heap.
+pub(super) fn executor_size(tuning: &Tuning<'_>) -> [Knob; 4] {
+    [shapes(tuning), overheads(tuning), off_heaps(tuning), python_limits(tuning)]
+}
+
+/// Cores and executors. Only a deadline may take more cores in all than today.
+fn shapes(tuning: &Tuning<'_>) -> Knob {
+    let settings = &tuning.today.settings;
+    if settings.master == Master::Local {
+        return Knob::of([], false);
+    }
+    let (cores, (_, count)) = (settings.executor_cores, executors(tuning));
+    let (saving, hurried) = (tuning.options.goal == Goal::Cost, tuning.options.deadline.is_some());
+    let less: &[f64] = if saving { &[0.125, 0.25, 0.5, 0.75] } else { &[] };
+    let more: &[f64] = if hurried { &[1.25, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 16.0] } else { &[] };
+    let counts = less.iter().chain(more).map(|times| (cores, (f64::from(count) * times).ceil() as u32));
+    let total = cores.saturating_mul(count);
+    let mut widths: Vec<_> =
+        (1..=MOST_CORES).chain([cores / 2]).filter(|width| *width != cores && (1..=total).contains(width)).collect();
+    widths.retain(|width| f64::from(*width) >= settings.task_cpus && (saving && *width <= cores * 2 || *width < cores));
+    widths.sort_unstable_by(|a, b| b.cmp(a));
+    let regrouped = widths.iter().flat_map(|width| [(*width, total / width), (*width, count)]);
+    let mut shapes: Vec<_> =
+        counts.chain(regrouped.filter(|(width, count)| hurried || width.saturating_mul(*count) <= total)).collect();
+    shapes.dedup();
+    let level = |(width, count)| Level::new(resized(tuning, width, count), f64::from(width) / f64::from(cores));
+    Knob::of(shapes.into_iter().map(level), widths.last().is_some_and(|fewest| *fewest < cores))
+}
+
+/// Levels at multiples of today's size.
+fn multiples(name: &'static str, today: Bytes, factors: &[f64]) -> impl Iterator<Item = Level> {
+    let size = move |factor: &f64| Bytes::mib(today.times(*factor).whole_mib().next_multiple_of(64));
+    factors.iter().map(move |factor| Level::new([(name, size(factor).spark_spelling())], 1.0))
+}
+
+fn overheads(tuning: &Tuning<'_>) -> Knob {
+    let settings = &tuning.today.settings;
+    let (Some(rules), Some(name)) = (settings.container, keys::EXECUTOR_OVERHEAD.name_in(settings.version)) else {
+        return Knob::of([], false);
+    };
+    // A smaller heap takes its share of overhead with it, unless that is fixed.
+    let factors: &[f64] = match (rules.fixed_overhead, tuning.subject.scenario.file.evidence.overhead) {
+        (None, _) => &[1.0, 1.5, 2.0, 3.0, 4.0, 8.0, 16.0],
+        (Some(_), None) => &[1.5, 2.0, 3.0, 4.0, 8.0, 16.0],
+        (Some(_), Some(_)) => &[0.25, 0.5, 0.75, 1.5, 2.0, 3.0, 4.0, 8.0, 16.0],
+    };
+    let least = rules.min_overhead.min(settings.overhead());
+    let factors: Vec<_> =
+        factors.iter().copied().filter(|factor| settings.overhead().times(*factor) >= least).collect();
+    Knob::of(multiples(name, settings.overhead(), &factors), true)
+}
+
+fn off_heaps(tuning: &Tuning<'_>) -> Knob {
+    let settings = &tuning.today.settings;
+    // Older releases take off-heap memory out of the overhead.
+    if settings.container.is_some_and(|rules| !rules.counts_off_heap) {
+        return Knob::of([], false);
+    }
+    if settings.off_heap.is_zero() {
+        let switched_on =
+            multiples(keys::OFF_HEAP_SIZE.name, settings.executor_memory, &[0.5, 1.0]).map(|mut level| {
+                switch_off_heap(&mut level.changes);
+                level
+            });
+        return Knob::of(switched_on, false);
+    }
+    let factors = [0.125, 0.25, 0.5, 0.75, 1.25, 1.5, 2.0, 3.0, 4.0, 8.0];
+    let from = if tuning.options.goal == Goal::Cost { 0 } else { 4 };
+    Knob::of(multiples(keys::OFF_HEAP_SIZE.name, settings.off_heap, &factors[from..]), true)
+}
+
+fn python_limits(tuning: &Tuning<'_>) -> Knob {
+    let today = tuning.today.settings.pyspark_memory;
+    Knob::of(
+        multiples(keys::PYSPARK_MEMORY.name, today, if today.is_zero() { &[] } else { &[1.5, 2.0, 4.0, 8.0] }),
+        true,
+    )
+}
+
+pub(super) fn fractions(tuning: &Tuning<'_>) -> Vec<Knob> {
+    let settings = &tuning.today.settings;
+    let knob = |key, today: f64, values: &[f64]| {
+        Knob::of(values.iter().map(|value| Level::new(changed(key, today, *value, |to| to.to_string()), 1.0)), false)
+    };
+    if let Some(legacy) = settings.legacy {
+        // Whatever shuffles gain, storage gives up, so the unmanaged heap stays as it is.
+        let moved = [0.1, 0.2, 0.3, 0.4].into_iter().filter(|share| *share < legacy.storage).map(|share| {
+            let shuffle = (keys::LEGACY_SHUFFLE_FRACTION.name, format!("{:.2}", legacy.shuffle + share));
+            Level::new([shuffle, (keys::LEGACY_STORAGE_FRACTION.name, format!("{:.2}", legacy.storage - share))], 1.0)
+        });
+        return vec![Knob::of(moved, false)];
+    }
+    let caches = tuning.subject.scenario.application.data.iter().any(|data| data.cache.is_some());
+    vec![
+        knob(keys::MEMORY_FRACTION, settings.memory_fraction, &[0.3, 0.4, 0.5, 0.6, 0.7, 0.75, HIGHEST_FRACTION]),
+        knob(keys::STORAGE_FRACTION, settings.storage_fraction, if caches { &[0.1, 0.3, 0.5, 0.7, 0.9] } else { &[] }),
+    ]
+}
+
+/// The settings that decide how large a task is.
+pub(super) fn partitions(tuning: &Tuning<'_>) -> Vec<Knob> {
+    let (settings, application) = (&tuning.today.settings, &tuning.subject.scenario.application);
+    let steps = application
+        .stages
+        .iter()
+        .flat_map(|stage| &stage.steps)
+        .chain(application.data.iter().flat_map(|data| &data.recipe));
+    let shuffled: Vec<&Data> = steps.filter_map(Step::shuffle).map(|data| &application.data[data]).collect();
+    let adaptive = settings.adaptive.enabled && shuffled.iter().any(|data| data.adaptive);
+    let mut knobs = Vec::new();
+    if shuffled.iter().any(|data| matches!(data.partitions, Partitions::Sql)) {
+        knobs.push(match settings.adaptive.initial_partitions.filter(|_| adaptive && settings.adaptive.coalesce) {
+            Some(initial) => counts(tuning, keys::ADAPTIVE_INITIAL_PARTITIONS, initial),
+            None => counts(tuning, keys::SHUFFLE_PARTITIONS, settings.shuffle_partitions),
+        });
+    }
+    if shuffled.iter().any(|data| matches!(data.partitions, Partitions::Parallelism)) {
+        knobs.push(counts(tuning, keys::DEFAULT_PARALLELISM, parallelism(settings)));
+    }
+    if adaptive {
+        knobs.push(smaller(keys::ADAPTIVE_ADVISORY_SIZE, settings.adaptive.advisory_size, settings));
+    }
+    if adaptive && settings.adaptive.skew_join && shuffled.iter().any(|data| !data.key_law.heavy.is_empty()) {
+        knobs.push(smaller(keys::ADAPTIVE_SKEW_THRESHOLD, settings.adaptive.skew_threshold, settings));
+        let factor = (settings.adaptive.skew_factor > 2.0).then(|| (keys::ADAPTIVE_SKEW_FACTOR.name, "2".to_owned()));
+        knobs.push(Knob::of([Level::new(factor, 1.0)], true));
+    }
+    if application.data.iter().any(|data| data.is_source() && matches!(data.splits, Splits::Files { .. })) {
+        knobs.push(smaller(keys::MAX_PARTITION_BYTES, settings.max_partition_bytes, settings));
+    }
+    knobs
+}
+
+fn parallelism(settings: &Settings) -> u32 {
+    settings.default_parallelism.unwrap_or(settings.executor_cores.saturating_mul(settings.executor_instances))
+}
+
+fn counts(tuning: &Tuning<'_>, key: &'static Key, today: u32) -> Knob {
+    let today = tuning.subject.set_by_job(key).and_then(|text| text.trim().parse().ok()).unwrap_or(today);
+    let factors = [0.25, 0.5, 1.5, 2.0, 3.0, 4.0, 8.0, 16.0, 32.0, 64.0];
+    let mut counts =
+        factors.map(|factor| ((f64::from(today) * factor).ceil() as u32).min(MOST_PARTITIONS.max(today))).to_vec();
+    counts.dedup();
+    Knob::of(counts.into_iter().map(|count| Level::new(changed(key, today, count, whole), 1.0)), true)
+}
+
+fn smaller(key: &'static Key, today: Bytes, settings: &Settings) -> Knob {
+    let sizes = [2, 4, 8, 16]
+        .into_iter()
+        .map(|part| Bytes::mib(today.whole_mib() / part))
+        .filter(|size| *size >= Bytes::mib(8));
+    Knob::of(
+        sizes.map(|size| Level::new(key.name_in(settings.version).map(|name| (name, size.spark_spelling())), 1.0)),
+        true,
+    )
+}
