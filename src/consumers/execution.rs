@@ -15,9 +15,6 @@ use crate::{
 
 /// The pages that `TaskMemoryManager` can address.
 const PAGE_TABLE_SIZE: u32 = 8192;
-/// No limit on events covers a copy that runs with all the memory that it wants, so it stops here: at 256 GiB in
-/// the smallest pages that Spark picks.
-const MOST_UNCONSTRAINED_PAUSES: u32 = 1 << 18;
 
 /// Why a task has stopped. All but the last two are followed by another [`Execution::advance`].
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +43,13 @@ pub struct SpillEvent {
     pub written: Bytes,
     /// The time to sort and encode it.
     pub time: Time,
+}
+
+/// The execution memory that a task would hold with no cap.
+#[derive(Clone, Copy, Default)]
+pub struct Need {
+    pub peak: Bytes,
+    pub at_end: Bytes,
 }
 
 #[derive(Clone)]
@@ -137,31 +141,31 @@ impl Execution {
         if self.ledger.peak(MemoryMode::OffHeap).is_zero() { MemoryMode::OnHeap } else { MemoryMode::OffHeap }
     }
 
-    /// Runs a copy of the task with all the memory that it wants, and gives its peak and what it ends with.
-    pub fn unconstrained(&self) -> (Bytes, Bytes) {
+    /// Runs a copy of the task with all the memory that it wants. Each step comes out of `steps_left`, and once
+    /// that is spent the copy is taken to go on growing as it has.
+    pub fn need(&self, steps_left: &mut u64) -> Need {
         if self.program.slots.is_empty() {
-            return (Bytes::ZERO, Bytes::ZERO);
+            return Need::default();
         }
         let plenty = Bytes(1 << 60);
         let mut manager = MemoryManager::new(Regions::unified(plenty, Bytes::ZERO, 1.0, 0.0, plenty));
         // That much memory would come with larger pages.
         let mut copy = Self { most_pages: u32::MAX, ..self.clone() };
-        let (mut pauses, mut is_forced, mut share_done) = (0, false, 1.0);
+        let (mut has_ceiling, mut share_done) = (false, 1.0);
         loop {
             match copy.advance(&mut manager) {
                 Pause::Done | Pause::OutOfMemory => break,
-                Pause::Spill => is_forced = true,
-                Pause::Work(_) if pauses >= MOST_UNCONSTRAINED_PAUSES => {
-                    // It would go on growing at this rate, unless a threshold makes it spill.
-                    share_done = if is_forced { 1.0 } else { copy.position };
+                // Only a threshold in the settings makes it spill.
+                Pause::Spill => has_ceiling = true,
+                Pause::Work(_) if *steps_left == 0 => {
+                    share_done = if has_ceiling { 1.0 } else { copy.position };
                     break;
                 }
-                _ => {}
+                _ => *steps_left = steps_left.saturating_sub(1),
             }
-            pauses += 1;
         }
         let whole = |held: Bytes| if share_done < 1.0 { held.times(1.0 / share_done).min(plenty) } else { held };
-        (whole(copy.peak()), whole(manager.finish_task(self.ledger.task())))
+        Need { peak: whole(copy.peak()), at_end: whole(manager.finish_task(self.ledger.task())) }
     }
 
     #[inline]

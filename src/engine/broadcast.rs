@@ -18,6 +18,8 @@ use crate::{
 /// The limits of `BroadcastExchangeExec`.
 const LARGEST_RELATION: Bytes = Bytes::gib(8);
 const MOST_ROWS: f64 = 512e6;
+/// Far more than the pages of the largest relation.
+const MOST_BUILD_STEPS: u64 = 1 << 18;
 const TASK_BINARIES: u32 = u32::MAX;
 
 #[derive(Clone, Default)]
@@ -82,7 +84,8 @@ impl World<'_> {
                 let relation = HashedRelation::new(relation.relation(flow.rows, flow), page, &setup.settings);
                 build.program.block(0, Work::default(), relation.into());
                 build.start();
-                build.unconstrained().1
+                let mut steps = MOST_BUILD_STEPS;
+                build.need(&mut steps).at_end
             }
         };
         [value, Bytes((flow.rows * flow.packed_row()) as u64).min(value)]

@@ -5,8 +5,7 @@ use crate::{Time, layout::Layout, outcome::Cost, scenario::format::Node, setting
 
 /// How many executors fit on a node, by cores and by container size.
 pub fn executors_per_node(node: &Node, settings: &Settings, layout: &Layout) -> u64 {
-    let container = layout.container_limit.unwrap_or(layout.container);
-    (node.cores.0 / u64::from(settings.executor_cores.max(1))).min(node.memory.bytes().0 / container.0.max(1))
+    (node.cores.0 / u64::from(settings.executor_cores.max(1))).min(node.memory.bytes().0 / layout.allocated().0.max(1))
 }
 
 pub(super) fn of(setup: &Setup<'_>, executor_time: Time, task_time: Time, peak_executors: u64) -> Cost {

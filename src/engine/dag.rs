@@ -55,7 +55,7 @@ impl<'a> World<'a> {
         let parallelism = *self.nodes[node].parallelism.get_or_insert(parallelism);
         let plan = self.planner.stage(stage, Conditions { settings, parallelism })?;
         let count = plan.pipeline.surroundings.tasks;
-        limits::TASKS.check(self.tally.totals.tasks + u64::from(count))?;
+        limits::TASKS.check(self.tally.totals.tasks + u64::from(self.allocation.unfinished_tasks + count))?;
         self.check_size(&plan)?;
         if !self.size_broadcasts(&plan.pipeline, id) {
             return Ok(());

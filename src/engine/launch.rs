@@ -36,7 +36,7 @@ impl World<'_> {
             throughout: Unmanaged::of_task(stage, settings, built.rows_read, set.plan.pipeline.last.row_size),
             map_output: built.map_output,
             rows: built.rows_read as u64,
-            need: if self.recorder.is_some() { execution.unconstrained().0 } else { Bytes::ZERO },
+            need: self.recorder.as_mut().map_or(Bytes::ZERO, |recorder| recorder.need(execution)),
             ..Task::default()
         };
         let needs_memory = execution.program.consumers() > 0;

@@ -3,7 +3,7 @@
 use super::{blocks::Blocks, executor::Executor, table::Table};
 use crate::{
     Bytes,
-    consumers::{Block, KeyCurve, Program, Sorter, SorterKind, SorterSpec, Spillable, SpillableSpec, Work},
+    consumers::{Block, Footprint, KeyCurve, Program, Sorter, SorterKind, SorterSpec, Spillable, SpillableSpec, Work},
     fitted,
     memory::TaskId,
     operators::{Stream, Task},
@@ -33,6 +33,7 @@ pub struct Builder<'w, 'a> {
     pub executor: u32,
     pub task: TaskId,
     pub program: &'w mut Program,
+    /// Those that wait for the other side of their join.
     pub streams: &'w mut Vec<Stream>,
     /// The broadcasts that the task uses.
     pub broadcasts: &'w mut Vec<DataId>,
@@ -71,8 +72,16 @@ impl<'a> Builder<'_, 'a> {
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline<'a>, index: u32) -> Stream {
-        for step in &pipeline.steps {
-            let mut stream = self.input(step, index);
+        let mut stream = Stream::default();
+        for (position, step) in pipeline.steps.iter().enumerate() {
+            match step.step {
+                Step::Tasks(_) | Step::Scan(_) | Step::Read(_) => {
+                    self.streams.extend((position > 0).then_some(stream));
+                    stream = self.input(step, index);
+                }
+                Step::Join { .. } | Step::Union => stream = self.meet(step, stream),
+                Step::Apply(_) | Step::Broadcast { .. } => {}
+            }
             let output = step.planned.effect.transform.apply(stream.part);
             stream.work.seconds += stream.part.rows * step.seconds.0;
             match step.step {
@@ -91,41 +100,32 @@ impl<'a> Builder<'_, 'a> {
                 _ => {}
             }
             stream.work.seconds += output.rows * step.seconds.1;
-            self.streams.push(Stream { part: output, ..stream });
+            stream.part = output;
         }
-        let mut stream = self.pop();
         stream.work.seconds += pipeline.seconds_per_task;
         stream
     }
 
-    fn pop(&mut self) -> Stream {
-        self.streams.pop().expect("steps are in postfix order")
+    fn input(&mut self, step: &PlannedStep<'a>, index: u32) -> Stream {
+        if let Step::Scan(data) = step.step {
+            return self.scan(*data, index);
+        }
+        let part = step.parts.get(index as usize).copied().unwrap_or_default();
+        let fetched = bytes(part.rows * step.planned.input.packed_row());
+        self.rows_read += part.rows;
+        let work = Work { io: fetched, footprint: Footprint { fetched, ..Footprint::default() }, ..Work::default() };
+        Stream { part, mark: self.program.mark(), work }
     }
 
-    /// The rows that enter a step.
-    fn input(&mut self, step: &PlannedStep<'a>, index: u32) -> Stream {
-        let mut stream = Stream { mark: self.program.mark(), ..Stream::default() };
-        match *step.step {
-            Step::Tasks(_) => {}
-            Step::Scan(data) => return self.scan(data, index),
-            Step::Read(_) => {
-                stream.part = step.parts[index as usize];
-                stream.work.io = bytes(stream.part.rows * step.planned.input.packed_row());
-                stream.work.footprint.fetched = stream.work.io;
-                self.rows_read += stream.part.rows;
-            }
-            Step::Join { .. } | Step::Union => {
-                let (second, first) = (self.pop(), self.pop());
-                let part = match step.step {
-                    Step::Union => first.part.with(second.part),
-                    _ if step.follows_second => second.part,
-                    _ => first.part,
-                };
-                return Stream { part, mark: first.mark, work: first.work.with(second.work) };
-            }
-            Step::Apply(_) | Step::Broadcast { .. } => return self.pop(),
-        }
-        stream
+    /// Brings the stream that was set aside last together with `second`.
+    fn meet(&mut self, step: &PlannedStep<'a>, second: Stream) -> Stream {
+        let first = self.streams.pop().expect("steps are in postfix order");
+        let part = match step.step {
+            Step::Union => first.part.with(second.part),
+            _ if step.follows_second => second.part,
+            _ => first.part,
+        };
+        Stream { part, mark: first.mark, work: first.work.with(second.work) }
     }
 
     /// `RDD.getOrCompute`

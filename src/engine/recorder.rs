@@ -3,7 +3,7 @@
 use super::{Run, Setup, executor::Executor, task::Task};
 use crate::{
     Bytes, Error, Result, Time,
-    consumers::SpillEvent,
+    consumers::{Execution, SpillEvent},
     limits,
     memory::MemoryMode,
     outcome::{Demand, EvictionRecord, Recording, Sample, Shortage, SpillRecord, TaskEnd, TaskRecord},
@@ -13,10 +13,15 @@ use crate::{
 const STEPS: u64 = 500;
 /// Executors in a timeline, besides the focus.
 const EXECUTORS: usize = 16;
+/// Steps for finding needs: in all, beyond twice the run's own, and at the least for each task.
+const SPARE_NEED_STEPS: u64 = 1 << 22;
+const LEAST_NEED_STEPS: u64 = 256;
 
 pub struct Recorder {
     recording: Recording,
     next_sample: Time,
+    /// What is left for finding tasks' needs. A run that fails early is short, however much they are.
+    need_steps: u64,
 }
 
 impl Recorder {
@@ -34,7 +39,7 @@ impl Recorder {
             datasets: setup.app.data.iter().map(|data| data.name.clone()).collect(),
             ..Recording::default()
         };
-        Ok(Self { recording, next_sample: Time::ZERO })
+        Ok(Self { recording, next_sample: Time::ZERO, need_steps: 2 * run.events + SPARE_NEED_STEPS })
     }
 
     /// Nothing changes between events, so the state now holds for every step before the next.
@@ -61,6 +66,11 @@ impl Recorder {
             }
             self.next_sample += self.recording.step;
         }
+    }
+
+    pub fn need(&mut self, execution: &Execution) -> Bytes {
+        self.need_steps = self.need_steps.max(LEAST_NEED_STEPS);
+        execution.need(&mut self.need_steps).peak
     }
 
     pub fn task(&mut self, task: &Task, peak: Bytes, failures: u32, end: TaskEnd, now: Time) {

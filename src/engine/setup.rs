@@ -10,7 +10,7 @@ use crate::{
         format::{Node, Span},
         model::{Application, Job, Stage},
     },
-    settings::{Conf, Settings},
+    settings::Settings,
 };
 
 pub struct Setup<'a> {
@@ -32,11 +32,7 @@ pub struct Setup<'a> {
 impl<'a> Setup<'a> {
     pub fn new(scenario: &'a Scenario, what_if: &'a WhatIf) -> Result<Self> {
         let app = &*scenario.application;
-        let resolve = |own: Option<&Conf>| {
-            let mut conf = scenario.conf.clone();
-            own.into_iter().chain([&what_if.conf]).for_each(|over| conf.merge(over));
-            Settings::resolve(&conf)
-        };
+        let resolve = |of_job| Settings::resolve(&what_if.conf_over(scenario, of_job));
         let settings = resolve(None)?;
         let layout = Layout::new(&settings)?;
         let executors = settings.dynamic_allocation.map_or(settings.executor_instances, |rules| rules.initial);
@@ -87,7 +83,7 @@ fn fit_on(node: &Node, settings: &Settings, layout: &Layout) -> Result<u64> {
         0 => Err(Error::input(format!(
             "an executor of {} cores and {} does not fit on a node of {} cores and {}",
             settings.executor_cores,
-            layout.container_limit.unwrap_or(layout.container),
+            layout.allocated(),
             node.cores.0,
             node.memory.bytes()
         ))),

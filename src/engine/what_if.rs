@@ -25,6 +25,13 @@ pub struct WhatIf {
 }
 
 impl WhatIf {
+    /// The scenario's settings, under those that a job made for itself, under this what-if's.
+    pub(crate) fn conf_over(&self, scenario: &Scenario, of_job: Option<&Conf>) -> Conf {
+        let mut conf = scenario.conf.clone();
+        of_job.into_iter().chain([&self.conf]).for_each(|over| conf.merge(over));
+        conf
+    }
+
     /// Whether it asks about other settings or other data than the scenario's own.
     pub(crate) fn changes(&self, scenario: &Scenario) -> bool {
         !self.scale.is_one() || !self.conf.is_empty() || !scenario.edits().is_empty()

@@ -115,6 +115,11 @@ impl Layout {
         self.regions.execution(self.tungsten_mode) / self.slots.into()
     }
 
+    /// The memory that the cluster sets aside for one executor.
+    pub(crate) fn allocated(&self) -> Bytes {
+        self.container_limit.unwrap_or(self.container)
+    }
+
     pub(super) fn starts(&self, settings: &Settings) -> bool {
         self.max_memory.min(self.heap) >= settings.smallest_heap() && !self.heap.is_zero()
     }

@@ -10,7 +10,7 @@ pub use pipeline::{Pipeline, PlannedStep};
 pub use shuffle::Writer;
 
 use crate::{
-    Result, fitted,
+    Result, fitted, limits,
     operators::{Flow, Part},
     random::Seed,
     scenario::{
@@ -36,6 +36,9 @@ pub struct Planner<'a> {
     seed: Seed,
     shuffles: Vec<Option<Shuffle>>,
     scans: Vec<Option<Box<Scanned<'a>>>>,
+    /// Partitions cost time and memory even if few of them become tasks, so these count towards limits.
+    planning: u64,
+    splits: u64,
 }
 
 /// A stage's map output.
@@ -72,7 +75,8 @@ pub struct StagePlan<'a> {
 impl<'a> Planner<'a> {
     pub fn new(app: &'a Application, growth: &'a [f64], seed: Seed) -> Self {
         let datasets = app.data.len();
-        Self { app, growth, seed, shuffles: vec![None; datasets], scans: (0..datasets).map(|_| None).collect() }
+        let (shuffles, scans) = (vec![None; datasets], (0..datasets).map(|_| None).collect());
+        Self { app, growth, seed, shuffles, scans, planning: 0, splits: 0 }
     }
 
     pub fn stage(&mut self, stage: &'a Stage, conditions: Conditions<'_>) -> Result<StagePlan<'a>> {
@@ -135,6 +139,8 @@ impl<'a> Planner<'a> {
                 let parts = std::mem::take(&mut recipe.parts);
                 Scanned { flow: recipe.output, parts, recipe: Some(recipe), seconds_per_row: 0.0 }
             };
+            self.splits += scanned.parts.len() as u64;
+            limits::SIZES.check(self.splits)?;
             self.scans[id] = Some(Box::new(scanned));
         }
         Ok(self.scanned(id))

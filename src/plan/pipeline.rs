@@ -103,6 +103,9 @@ impl<'a> Planner<'a> {
         }
         let count = fixed.unwrap_or_else(|| self.shuffle(reads[0]).partitions);
         limits::PARTITIONS.check(count)?;
+        let heavy_keys: usize = reads.iter().map(|id| self.app.data[*id].key_law.heavy.len()).sum();
+        self.planning += count * steps.len() as u64 + heavy_keys as u64;
+        limits::PLANNING.check(self.planning)?;
         let deal =
             |id: DataId| shuffle::partitions(id, &self.app.data[id], self.shuffle(id).flow, count.max(1), self.seed);
         if fixed.is_some()

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::in_order;
 use crate::{
     Result, Time,
     engine::{self, WhatIf},
@@ -84,7 +85,5 @@ fn variants(scenario: &Scenario, what_if: &WhatIf) -> Result<Vec<(String, Estima
     }
     let names: Vec<_> = scenario.variants().collect();
     let estimate = |name: &str| engine::estimate(&scenario.edited([Edit::Variant(name.to_owned())])?, what_if);
-    // Collected in two steps, so that the error is the first variant's and not the fastest thread's.
-    let results: Vec<_> = names.par_iter().map(|&name| Ok((name.to_owned(), estimate(name)?))).collect();
-    results.into_iter().collect()
+    in_order(names.par_iter().map(|&name| Ok((name.to_owned(), estimate(name)?))))
 }

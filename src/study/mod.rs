@@ -14,6 +14,8 @@ mod subject;
 mod sweep;
 mod tune;
 
+use rayon::iter::ParallelIterator;
+
 pub use axis::Axis;
 pub use compare::{Comparison, Figures, SettingPair, Side, StagePair, compare};
 pub use fleet::{Fleet, FleetJob, FleetRun, Month, Tuned, Usage, fleet, listed_logs, tune_each};
@@ -26,5 +28,12 @@ pub use subject::Values;
 pub use sweep::{Point, Sweep, sweep};
 pub use tune::{Advice, Change, Finding, Headroom, NodeChoice, Salt, TuneOptions, read_nodes, tune};
 
+use crate::Result;
+
 /// Called from any thread each time a piece of work ends.
 pub type Progress<'a> = &'a (dyn Fn() + Sync);
+
+/// Collects work that runs side by side. The error is that of the first item to fail, not of the fastest thread.
+fn in_order<T: Send>(results: impl ParallelIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    results.collect::<Vec<_>>().into_iter().collect()
+}

@@ -60,9 +60,7 @@ impl Subject {
 
     /// The application's settings, without what single jobs set for themselves.
     pub fn conf(&self) -> Conf {
-        let mut conf = self.scenario.conf.clone();
-        conf.merge(&self.what_if.conf);
-        conf
+        self.what_if.conf_over(&self.scenario, None)
     }
 
     /// The value that a job's own code gives a setting, unless the what-if overrides it.

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::{
     Axis, Flaw, Goal, Progress, Run, Values,
     grid::coordinates,
+    in_order,
     safety::Safety,
     subject::{SCALE, Subject, switch_off_heap, unless_refused},
 };
@@ -67,7 +68,7 @@ pub fn sweep(scenario: &Scenario, what_if: &WhatIf, axes: &[Axis], progress: Pro
     let grid = Grid { safety: Safety::new(&subject, today.as_ref(), Goal::Cost), subject, axes };
     // Points differ tenfold in cost, so none is tied to its neighbours.
     let points = (0..size).into_par_iter().with_max_len(1).map(|index| grid.point(index).inspect(|_| progress()));
-    let points = points.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
+    let points = in_order(points)?;
     let best = grid.best(&points)?;
     let shown = |mut axis: Axis| {
         axis.values = axis.values.iter().map(|value| axis.shown(value)).collect();

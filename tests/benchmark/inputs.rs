@@ -69,6 +69,33 @@ impl Inputs {
         )
     }
 
+    /// So many executors with all their slots busy, each sorting as much.
+    pub fn sort(&self, executors: u32) -> PathBuf {
+        let spark = format!("spark.executor = {{ instances = {executors}, cores = 4, memory = '4g' }}");
+        let data = format!("data.t = {{ size = '{}g', splits = {} }}", executors * 10, executors * 50);
+        let stage = "stage = [{ scan = 't', operators = ['sort'] }]";
+        self.scenario(&format!("sort-{executors}"), &format!("{spark}\n{data}\n{stage}"))
+    }
+
+    /// A quarter of the executors are lost one by one, with their cached blocks and map output.
+    pub fn losses(&self, losses: u32) -> PathBuf {
+        let spark = format!("spark.executor = {{ instances = {}, cores = 4, memory = '8g' }}", losses * 4);
+        let loss = |number| format!("{{ at = {} }}", 10.0 + 100.0 * f64::from(number) / f64::from(losses));
+        let cluster = format!("cluster.losses = [{}]", (0..losses).map(loss).collect::<Vec<_>>().join(", "));
+        let (size, splits, minutes) = (losses * 20, losses * 1000, losses * 36);
+        let data =
+            format!("data.t = {{ size = '{size}g', splits = {splits}, cache = true, compute_time = '{minutes}m' }}");
+        self.scenario(&format!("losses-{losses}"), &format!("{spark}\n{cluster}\n{data}\nstage = [{{ read = 't' }}]"))
+    }
+
+    /// Jobs that are all submitted at once, to a few FAIR pools.
+    pub fn fair_jobs(&self, jobs: u32) -> PathBuf {
+        let job = |number| format!("[[job]]\nafter = []\npool = 'p{}'\nstage = [{{ scan = 't' }}]\n", number % 7);
+        let head =
+            "spark = { scheduler.mode = 'FAIR', executor.instances = 40 }\ndata.t = { size = '1g', splits = 10 }";
+        self.scenario(&format!("jobs-{jobs}"), &format!("{head}\n{}", (0..jobs).map(job).collect::<String>()))
+    }
+
     fn scenario(&self, name: &str, text: &str) -> PathBuf {
         let path = self.folder().join(format!("{name}.toml"));
         fs::write(&path, text).unwrap();

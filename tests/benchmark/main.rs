@@ -9,6 +9,8 @@ mod inputs;
 mod logs;
 mod measure;
 mod peers;
+#[path = "../it/takes.rs"]
+mod takes;
 #[allow(dead_code, reason = "the example uses the rest of it")]
 #[path = "../../examples/trace/mod.rs"]
 mod trace;
@@ -22,9 +24,8 @@ use spillcast::{
     engine::{WhatIf, estimate},
     eventlog, infer,
     report::table::Table,
-    scenario::Scenario,
-    settings::Origin,
 };
+use takes::Take;
 
 type Section = fn(&Inputs) -> Table;
 
@@ -91,10 +92,13 @@ fn commands(inputs: &Inputs) -> Table {
 fn scaling(inputs: &Inputs) -> Table {
     let mut table = Table::new(["ten times the", "seconds", "then", "ratio", "peak MB", "then", "ratio"]);
     let usual = Large::default();
-    let cases: [(&str, &dyn Fn(u32) -> std::path::PathBuf); 5] = [
+    let cases: [(&str, &dyn Fn(u32) -> std::path::PathBuf); 8] = [
         ("tasks", &|times| inputs.log(Large { tasks: 100_000 * u64::from(times), executors: 200, ..usual })),
         ("stages", &|times| inputs.log(Large { tasks: 20_000 * u64::from(times), stages: 2_000 * times, ..usual })),
         ("executors", &|times| inputs.log(Large { tasks: 20_000 * u64::from(times), executors: 200 * times, ..usual })),
+        ("executors that sort", &|times| inputs.sort(200 * times)),
+        ("executors lost", &|times| inputs.losses(50 * times)),
+        ("jobs at once", &|times| inputs.fair_jobs(2_000 * times)),
         ("blocks", &|times| inputs.blocks(100_000 * times)),
         ("spills", &|times| inputs.spills(10_000 * times)),
     ];
@@ -115,27 +119,15 @@ fn scaling(inputs: &Inputs) -> Table {
 /// One point of a sweep against the time that real Spark took, over the runs of each recorded job.
 fn what_if(_: &Inputs) -> Table {
     let mut table = Table::new(["job", "real seconds", "microseconds", "ratio"]);
-    let mut reader = csv::Reader::from_path(project_file("tests/data/jobs/recorded.csv")).unwrap();
-    let takes: Vec<std::collections::HashMap<String, String>> = reader.deserialize().map(Result::unwrap).collect();
     let mut ratios = Vec::new();
-    for takes in takes.chunk_by(|a, b| a["job"] == b["job"]) {
-        let scenario = Scenario::load(&project_file(&format!("tests/data/jobs/{}.toml", takes[0]["job"]))).unwrap();
-        let what_if = |settings: &String| {
-            let mut what_if = WhatIf::default();
-            for (key, value) in settings.split(' ').filter_map(|setting| setting.split_once('=')) {
-                match key {
-                    "spark.recorder.scale" => what_if.scale.apply(value).unwrap(),
-                    _ => what_if.conf.set(key, value, Origin::Flag),
-                }
-            }
-            what_if
-        };
-        let what_ifs: Vec<_> = takes.iter().map(|take| what_if(&take["settings"])).collect();
+    for takes in Take::all().chunk_by(|a, b| a.job == b.job) {
+        let scenario = takes::scenario(&takes[0].job);
+        let what_ifs: Vec<_> = takes.iter().map(Take::what_if).collect();
         let model = seconds(&|| what_ifs.iter().for_each(|what_if| drop(estimate(&scenario, what_if).unwrap())));
-        let real: f64 = takes.iter().map(|take| take["duration_seconds"].parse::<f64>().unwrap()).sum();
+        let real: f64 = takes.iter().map(|take| take.duration_seconds).sum();
         let runs = takes.len() as f64;
         table.row([
-            &takes[0]["job"],
+            &takes[0].job,
             &format!("{:.1}", real / runs),
             &format!("{:.0}", model / runs * 1e6),
             &format!("{:.0}", real / model),

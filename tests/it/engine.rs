@@ -287,6 +287,17 @@ fn fair_pools_share_the_slots_that_fifo_gives_to_the_first_job() {
 }
 
 #[test]
+fn each_fair_pool_gets_an_equal_share_and_runs_its_own_jobs_in_order() {
+    let job = |pool| {
+        format!("[[job]]\npool = '{pool}'\nafter = []\nstage = [{{ tasks = 40, total_time = 400, time_spread = 0 }}]\n")
+    };
+    let result = run(&["a", "a", "b"].map(job).concat(), &format!("{ONE_EXECUTOR} scheduler.mode=FAIR"));
+    let [first, second, other] = [0, 1, 2].map(|stage| result.stages[stage].duration.as_secs());
+    // Two slots each for about 200 s, and then all four for the job that waited.
+    assert!((first / other - 1.0).abs() < 0.15 && (second / other - 1.5).abs() < 0.1, "{first} {second} {other}");
+}
+
+#[test]
 fn independent_stages_overlap_and_after_keeps_them_apart() {
     let stages = |after| {
         format!("stage = [{{ name = 'a', tasks = 1, total_time = 100 }}, {{ tasks = 1, total_time = 100 {after} }}]")
@@ -381,13 +392,31 @@ fn a_row_larger_than_a_page_gets_its_own_and_one_larger_than_the_pool_fails() {
 }
 
 #[test]
-fn absurd_sizes_are_refused_before_any_work() {
-    for (data, limit) in
-        [("rows = 1e12, partitions = 1e12", "partitions"), ("rows = 1e18, splits = 4, partitions = 4", "events")]
-    {
-        let scenario = Scenario::parse("test.toml", &shuffled(data, "'sort'")).unwrap();
-        assert!(estimate(&scenario, &WhatIf::default()).unwrap_err().to_string().contains(limit), "{data}");
+fn work_past_a_limit_is_refused_before_it_is_done() {
+    let chain: String = (1..=201).map(|id| format!("data.d{id}.scan = 'd{}'\n", id - 1)).collect();
+    let cases = [
+        (shuffled("rows = 1e12, partitions = 1e12", "'sort'"), "", "4000000 partitions in one stage"),
+        (shuffled("rows = 1e15", "'sort'"), "", "4000000 partitions in one stage"),
+        (shuffled("rows = 1e18, splits = 4, partitions = 4", "'sort'"), "", "100000000 memory requests"),
+        (shuffled("rows = 1, partitions = 4e6", &"'map', ".repeat(200)), "", "partitions times operators"),
+        ("job = [{ repeat = 1e12, stage = [{ tasks = 1 }] }]".to_owned(), "", "1000000 stages and jobs"),
+        (format!("data.d0.rows = 1\n{chain}stage = [{{ scan = 'd201' }}]"), "", "200 datasets"),
+        ("stage = [{ tasks = 1 }]".to_owned(), "executor.instances=100001", "100000 executors"),
+    ];
+    for (text, settings, limit) in cases {
+        let result = Scenario::parse("test.toml", &text).and_then(|scenario| estimate(&scenario, &what_if(settings)));
+        let error = result.unwrap_err().to_string();
+        assert!(error.contains(limit), "{error}");
     }
+}
+
+#[test]
+fn tasks_count_towards_their_limit_while_they_wait() {
+    // The executor is busy for long, so none of these tasks starts before the last stage is submitted.
+    let stages = "{ tasks = 3.5e6, total_time = '1e9s', time_spread = 0 }, ".repeat(6);
+    let scenario = Scenario::parse("test.toml", &format!("stage = [{stages}]")).unwrap();
+    let hurried = WhatIf { most_events: Some(100), ..what_if(ONE_EXECUTOR) };
+    assert!(estimate(&scenario, &hurried).unwrap_err().to_string().contains("20000000 tasks"));
 }
 
 #[test]

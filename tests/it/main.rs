@@ -26,6 +26,7 @@ mod sources;
 mod streams;
 mod summary;
 mod sweep;
+mod takes;
 mod traces;
 mod transcripts;
 mod tune;

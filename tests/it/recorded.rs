@@ -1,48 +1,25 @@
-//! Scenarios written by hand for jobs that ran on real Spark under many settings. `recorded.csv` has a row for
-//! each take of each run.
+//! Scenarios written by hand for jobs that ran on real Spark under many settings.
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
 use spillcast::{
-    engine::{WhatIf, estimate},
+    engine::estimate,
     outcome::{Totals, Verdict},
-    scenario::Scenario,
-    settings::Origin,
 };
 
-use crate::common::project_file;
-
-#[derive(Deserialize)]
-struct Take {
-    job: String,
-    run: String,
-    outcome: String,
-    failed_tasks: u64,
-    lost_executors: u64,
-    memory_bytes_spilled: u64,
-    cached_memory_bytes: u64,
-    settings: String,
-}
+use crate::takes::{self, Take};
 
 /// The takes of each of a job's runs, with what the model predicts for it.
 fn runs(job: &str) -> Vec<(Vec<Take>, Totals)> {
-    let scenario = Scenario::load(project_file(&format!("tests/data/jobs/{job}.toml")).as_ref()).unwrap();
+    let scenario = takes::scenario(job);
     let mut runs: BTreeMap<_, Vec<Take>> = BTreeMap::new();
-    let mut table = csv::Reader::from_path(project_file("tests/data/jobs/recorded.csv")).unwrap();
-    for take in table.deserialize::<Take>().map(Result::unwrap).filter(|take| take.job == job) {
+    for take in Take::all().into_iter().filter(|take| take.job == job) {
         runs.entry(take.run.clone()).or_default().push(take);
     }
     assert!(runs.len() > 10);
     let predict = |takes: Vec<Take>| {
-        let mut what_if = WhatIf::default();
-        for (key, value) in takes[0].settings.split(' ').filter_map(|setting| setting.split_once('=')) {
-            match key {
-                "spark.recorder.scale" => what_if.scale.apply(value).unwrap(),
-                _ => what_if.conf.set(key, value, Origin::Flag),
-            }
-        }
-        (takes, estimate(&scenario, &what_if).unwrap().totals)
+        let totals = estimate(&scenario, &takes[0].what_if()).unwrap().totals;
+        (takes, totals)
     };
     runs.into_values().map(predict).collect()
 }

@@ -57,9 +57,13 @@ pub fn compile(file: &ScenarioFile, root: Cursor<'_>, conf: &Conf) -> Result<App
     }
     let writers = writers(&application.stages, &jobs, described.len())?;
     let records = records(&application.stages, &recipes);
+    let mut sizes = 0;
     for (id, ((name, dataset), recipe)) in described.iter().zip(recipes).enumerate() {
         let uses = data::Uses { recipe, writer: writers[id], records: records[id] };
-        application.data.push(data::compile(name, dataset, uses, conf, data_at(name))?);
+        let data = data::compile(name, dataset, uses, conf, data_at(name))?;
+        sizes += data.split_weights.len() + data.key_law.weights.len() + data.key_law.heavy.len();
+        limits::SIZES.check(sizes as u64).map_err(|error| error.at(data_at(name).place()))?;
+        application.data.push(data);
     }
     graph::link(&mut application, &jobs, &catalog, root)?;
     Ok(application)

@@ -1,5 +1,7 @@
 //! How far the data can grow before some settings stop meeting the goal.
 
+use rayon::prelude::*;
+
 use super::Headroom;
 use crate::{
     Result,
@@ -10,7 +12,7 @@ use crate::{
     },
 };
 
-/// Tried in order, since a job that breaks on twice the data may pass again on three times.
+/// The first that breaks counts, since a job that breaks on twice the data may pass again on three times.
 const STEPS: [f64; 14] = [1.0, 1.1, 1.2, 1.3, 1.4, 1.5, 1.75, 2.0, 2.5, 3.0, 4.0, 5.0, 7.0, 10.0];
 /// Halvings of the step in which it first breaks.
 const REFINEMENTS: usize = 2;
@@ -19,23 +21,25 @@ pub(in crate::study) fn of(subject: &Subject, safety: &Safety) -> Result<Headroo
     let breach = |factor| -> Result<_> {
         Ok(unless_refused(subject.grown(factor).estimate())?.map_or(Some(Flaw::Refused), |run| safety.breach(&run)))
     };
-    let mut holds_to = 0.0;
-    for mut breaks_at in STEPS {
-        match breach(breaks_at)? {
-            None => holds_to = breaks_at,
-            // The job has outgrown what can be simulated, not its settings.
-            Some(Flaw::Refused) => break,
-            Some(mut flaw) => {
-                for _ in 0..if holds_to > 0.0 { REFINEMENTS } else { 0 } {
-                    let middle = (f64::midpoint(holds_to, breaks_at) * 100.0).round() / 100.0;
-                    match breach(middle)? {
-                        None => holds_to = middle,
-                        Some(nearer) => (breaks_at, flaw) = (middle, nearer),
-                    }
-                }
-                return Ok(Headroom { holds_to, then: Some(flaw) });
-            }
+    let first_breach = STEPS
+        .par_iter()
+        .enumerate()
+        .with_max_len(1)
+        .find_map_first(|(step, factor)| breach(*factor).map(|flaw| Some((step, flaw?))).transpose());
+    let Some((step, mut flaw)) = first_breach.transpose()? else {
+        return Ok(Headroom { holds_to: STEPS[STEPS.len() - 1], then: None });
+    };
+    let (mut holds_to, mut breaks_at) = (STEPS[..step].last().copied().unwrap_or(0.0), STEPS[step]);
+    // The job has outgrown what can be simulated, not its settings.
+    if flaw == Flaw::Refused {
+        return Ok(Headroom { holds_to, then: None });
+    }
+    for _ in 0..if step > 0 { REFINEMENTS } else { 0 } {
+        let middle = (f64::midpoint(holds_to, breaks_at) * 100.0).round() / 100.0;
+        match breach(middle)? {
+            None => holds_to = middle,
+            Some(nearer) => (breaks_at, flaw) = (middle, nearer),
         }
     }
-    Ok(Headroom { holds_to, then: None })
+    Ok(Headroom { holds_to, then: Some(flaw) })
 }

@@ -69,7 +69,7 @@ pub(super) fn least_heap(tuning: &Tuning<'_>) -> Bytes {
     let settings = &tuning.today.settings;
     // A cure has no business taking memory away, and a run that stopped early does not show all that the job needs.
     let stopped_early = tuning.subject.scenario.file.observed.as_ref().is_some_and(|run| run.lower_bound);
-    if super::allocated(&tuning.today.layout) > tuning.max_container() {
+    if tuning.today.layout.allocated() > tuning.max_container() {
         settings.smallest_heap()
     } else if tuning.options.goal == Goal::Cost && !stopped_early {
         (settings.executor_memory / DEEPEST_CUT).max(settings.smallest_heap())

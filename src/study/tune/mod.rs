@@ -24,7 +24,6 @@ use super::{
 use crate::{
     Bytes, Error, Result, Time,
     engine::WhatIf,
-    layout::Layout,
     outcome::{Estimate, Fidelity},
     scenario::{Scenario, format::Node},
     settings::{Key, keys},
@@ -134,8 +133,10 @@ pub fn tune(scenario: &Scenario, what_if: &WhatIf, options: &TuneOptions, progre
         Some((_, summary)) => advice.notes.insert(0, summary),
         None => {}
     }
-    let found = if options.nodes.is_empty() { tuning.search()? } else { nodes::choose(&tuning, &mut advice.nodes)? };
-    tuning.conclude(&found, advice)
+    let search = || if options.nodes.is_empty() { tuning.search() } else { nodes::choose(&tuning, &mut advice.nodes) };
+    let (found, headroom) = rayon::join(search, || headroom::of(&tuning.subject, &tuning.safety));
+    let (found, headroom) = (found?, Some(headroom?));
+    tuning.conclude(&found, Advice { tried: found.tried, headroom_before: headroom, headroom, ..advice })
 }
 
 /// One job to tune, with what every step needs to know of it.
@@ -163,7 +164,7 @@ impl<'a> Tuning<'a> {
 
     fn max_container(&self) -> Bytes {
         let unstated = if self.options.axes.is_empty() { LARGEST_CONTAINER } else { Bytes::MAX };
-        self.options.max_container.unwrap_or(unstated.max(allocated(&self.today.layout)))
+        self.options.max_container.unwrap_or(unstated.max(self.today.layout.allocated()))
     }
 
     fn deadline(&self) -> Option<Time> {
@@ -203,28 +204,21 @@ impl<'a> Tuning<'a> {
     }
 
     fn conclude(&self, found: &Found, mut advice: Advice) -> Result<Advice> {
-        advice.tried = found.tried;
-        advice.headroom_before = Some(headroom::of(&self.subject, &self.safety)?);
-        advice.headroom = advice.headroom_before;
         if found.flaw.is_some() {
             advice.finding = Finding::NoSettingHelps;
         } else if !found.conf.is_empty() || !advice.nodes.is_empty() {
             let subject = found.base.with(&found.conf)?;
             let after = subject.estimate()?;
             advice.finding = Finding::Change;
-            advice.changes = reasons::changes(self, found, &after)?;
+            let (changes, headroom) =
+                rayon::join(|| reasons::changes(self, found, &after), || headroom::of(&subject, &self.safety));
+            (advice.changes, advice.headroom) = (changes?, Some(headroom?));
             advice.conf = advice.changes.iter().map(|change| (change.key.clone(), change.to.clone())).collect();
             advice.after = Run::from(&after);
-            advice.headroom = Some(headroom::of(&subject, &self.safety)?);
         }
         advice.salt = salt::find(self, &advice)?;
         advice.summary = reasons::summary(self, found, &advice)?;
         advice.notes.extend(reasons::remarks(self, found));
         Ok(advice)
     }
-}
-
-/// The memory that the cluster sets aside for one executor.
-fn allocated(layout: &Layout) -> Bytes {
-    layout.container_limit.unwrap_or(layout.container)
 }

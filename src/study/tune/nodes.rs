@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{
-    NodeChoice, Tuning, allocated,
+    NodeChoice, Tuning,
     knobs::{changed, executors, resized},
     rank::Rank,
     search::{self, Candidate, Found, Search},
@@ -15,7 +15,7 @@ use crate::{
     layout::Layout,
     scenario::format::Node,
     settings::{Master, keys},
-    study::{Flaw, Run, Values, subject::unless_refused},
+    study::{Flaw, Run, Values, in_order, subject::unless_refused},
 };
 
 /// The other settings are tuned on the best type and this many more; the rest keep what the first scan found.
@@ -36,19 +36,18 @@ pub(super) fn choose(tuning: &Tuning<'_>, choices: &mut Vec<NodeChoice>) -> Resu
         let help = "add --conf spark.master=yarn, with the executors' settings".to_owned();
         return Err(Error::input("this job runs in local mode, so it has no executors to put on nodes").help(help));
     }
-    let starts: Vec<_> = tuning.options.nodes.par_iter().map(|node| start_on(tuning, node)).collect();
-    let starts = starts.into_iter().collect::<Result<Vec<_>>>()?;
+    let starts = in_order(tuning.options.nodes.par_iter().map(|node| start_on(tuning, node)))?;
     let mut promises: Vec<_> = starts.iter().flatten().map(Start::promise).collect();
     promises.sort_by(Rank::order);
     let bar = promises.get(FINALISTS).copied();
     let end = |start: Start<'_>| start.end(bar);
-    let results: Vec<_> = starts.into_par_iter().map(|start| start.map(end).transpose()).collect();
+    let results = in_order(starts.into_par_iter().map(|start| start.map(end).transpose()))?;
     let (mut ranked, mut too_small) = (Vec::new(), Vec::new());
     for (node, result) in tuning.options.nodes.iter().zip(results) {
         let name = node.name.clone().unwrap_or_default();
         let mut choice =
             NodeChoice { name, executors_per_node: 0, conf: Values::new(), run: None, flaw: Some(Flaw::Refused) };
-        let Some((rank, packing, found)) = result? else {
+        let Some((rank, packing, found)) = result else {
             too_small.push(choice);
             continue;
         };
@@ -117,7 +116,7 @@ fn pack(tuning: &Tuning<'_>, node: &Node, cores: u32, count: u32) -> Option<Pack
     settings.executor_cores = cores;
     let fitting = |heap: Bytes| {
         let settings = settings.with_heap(heap);
-        let layout = Layout::new(&settings).ok().filter(|layout| allocated(layout) <= tuning.max_container())?;
+        let layout = Layout::new(&settings).ok().filter(|layout| layout.allocated() <= tuning.max_container())?;
         Some(Packing { cores, heap, per_node: executors_per_node(node, &settings, &layout) as u32 })
     };
     if tuning.options.keeps(keys::EXECUTOR_MEMORY) {

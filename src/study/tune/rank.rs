@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Tuning, allocated, space::amount};
+use super::{Tuning, space::amount};
 use crate::{
     Result,
     outcome::Estimate,
@@ -75,7 +75,7 @@ impl Tuning<'_> {
         let mut subject = base.with(conf)?;
         // The limit is checked on the layout alone, which costs nothing.
         let layout = unless_refused(subject.layout())?.ok();
-        let Some(layout) = layout.filter(|layout| allocated(layout) <= self.max_container()) else {
+        let Some(layout) = layout.filter(|layout| layout.allocated() <= self.max_container()) else {
             return Ok(Trial { rank: Rank::WORST, events: 0 });
         };
         // The one with the most room is the likeliest to be mended.

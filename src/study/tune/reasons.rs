@@ -1,12 +1,14 @@
 //! The tuner's sentences: why each change, why none, and what to beware of.
 
-use super::{Advice, Change, Finding, Tuning, allocated, knobs, search::Found};
+use rayon::prelude::*;
+
+use super::{Advice, Change, Finding, Tuning, knobs, search::Found};
 use crate::{
     Bytes, Result,
     outcome::{Estimate, FailureKind, Fidelity},
     scenario::Scenario,
     settings::{Key, keys},
-    study::{Flaw, Goal, Run, subject::unless_refused},
+    study::{Flaw, Goal, Run, in_order, subject::unless_refused},
 };
 
 /// A reason to give no advice at all.
@@ -92,7 +94,7 @@ pub(super) fn summary(tuning: &Tuning<'_>, found: &Found, advice: &Advice) -> Re
                 flaw.phrase()
             )
         }
-        None if allocated(&tuning.today.layout) > tuning.max_container() => {
+        None if tuning.today.layout.allocated() > tuning.max_container() => {
             "Today's container is over the limit. ".to_owned()
         }
         None if tuning.options.deadline.is_some_and(|limit| tuning.today.range.duration.max > limit) => {
@@ -174,7 +176,7 @@ pub(super) fn changes(tuning: &Tuning<'_>, found: &Found, after: &Estimate) -> R
             reason: without.map_or_else(|| effect.clone(), |without| format!("{effect}; without it the job {without}")),
         })
     };
-    found.conf.iter().map(change).collect()
+    in_order(found.conf.par_iter().map(change))
 }
 
 fn without(tuning: &Tuning<'_>, found: &Found, name: &str, after: &Estimate) -> Result<Option<String>> {

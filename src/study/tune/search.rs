@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     Result,
-    study::{Flaw, Values, grid::coordinates, subject::Subject},
+    study::{Flaw, Values, grid::coordinates, in_order, subject::Subject},
 };
 
 /// A walk ends after this many steps in a row that gain nothing.
@@ -100,8 +100,8 @@ impl<'a> Search<'a> {
             let knobs = self.space.knobs.iter().enumerate().skip(1);
             let ways = knobs.flat_map(|(knob, it)| it.ways(at[knob]).into_iter().map(move |way| (knob, way)));
             let ways: Vec<_> = [(0, vec![at[0]])].into_iter().chain(ways).collect();
-            let walks: Vec<_> = ways.par_iter().with_max_len(1).map(|(knob, way)| self.turn(&at, *knob, way)).collect();
-            let passed = walks.into_iter().collect::<Result<Vec<_>>>()?.concat();
+            let turns = ways.par_iter().with_max_len(1).map(|(knob, way)| self.turn(&at, *knob, way));
+            let passed = in_order(turns)?.concat();
             if self.is_spent() {
                 return self.best_of([self.combine(&at, &passed)?, passed].concat(), best);
             }
@@ -167,18 +167,15 @@ impl<'a> Search<'a> {
     /// Screens every position, and puts those that might beat `best` under stress, from the most promising down.
     /// A tie goes to the earlier, so that the result does not depend on which thread ends first.
     fn best_of(&self, positions: Vec<Position>, mut best: Candidate) -> Result<Candidate> {
-        let ranks: Vec<_> = positions.par_iter().with_max_len(1).map(|at| self.rank(at, false)).collect();
-        let mut ranked =
-            ranks.into_iter().zip(positions).map(|(rank, at)| Ok((rank?, at))).collect::<Result<Vec<_>>>()?;
+        let screen = |at: Position| Ok((self.rank(&at, false)?, at));
+        let mut ranked = in_order(positions.into_par_iter().with_max_len(1).map(screen))?;
         ranked.sort_by(|a, b| a.0.order(&b.0));
         for batch in ranked.chunks(STRESSED_AT_ONCE) {
             let hopeful = batch.par_iter().filter(|(screened, _)| *screened < best.rank);
             let tested = |(screened, at): &(Rank, Position)| {
                 screened.flaw().map_or_else(|| self.rank(at, true), |_| Ok(*screened))
             };
-            let stressed: Vec<_> = hopeful.map(|it| tested(it).map(|rank| (rank, &it.1))).collect();
-            for result in stressed {
-                let (rank, at) = result?;
+            for (rank, at) in in_order(hopeful.map(|it| Ok((tested(it)?, &it.1))))? {
                 if rank < best.rank {
                     best = Candidate { at: Some(at.clone()), rank };
                 }
