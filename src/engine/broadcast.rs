@@ -84,8 +84,7 @@ impl World<'_> {
                 let relation = HashedRelation::new(relation.relation(flow.rows, flow), page, &setup.settings);
                 build.program.block(0, Work::default(), relation.into());
                 build.start();
-                let mut steps = MOST_BUILD_STEPS;
-                build.need(&mut steps).at_end
+                build.need(MOST_BUILD_STEPS).at_end
             }
         };
         [value, Bytes((flow.rows * flow.packed_row()) as u64).min(value)]

@@ -69,8 +69,10 @@ impl Recorder {
     }
 
     pub fn need(&mut self, execution: &Execution) -> Bytes {
-        self.need_steps = self.need_steps.max(LEAST_NEED_STEPS);
-        execution.need(&mut self.need_steps).peak
+        let allowed = (self.need_steps / 2).max(LEAST_NEED_STEPS);
+        let need = execution.need(allowed);
+        self.need_steps = self.need_steps.saturating_sub(need.steps);
+        need.peak
     }
 
     pub fn task(&mut self, task: &Task, peak: Bytes, failures: u32, end: TaskEnd, now: Time) {
