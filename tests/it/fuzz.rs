@@ -58,7 +58,7 @@ fn scenarios_survive_to_the_engine() {
 #[test]
 fn the_need_of_a_task_that_no_memory_could_hold_is_worked_out_quickly() {
     let job = "data.t = { rows = 1e7, splits = 1 }\n\
-               stage = [{ scan = 't', operators = [{ hash-aggregate = { keys = 1e7, row_size = 1e9 } }] }]";
+               stage = [{ scan = 't', operators = [{ hash-aggregate = { row_size = 1e9 } }] }]";
     let (_, recording) = record(&Scenario::parse("job.toml", job).unwrap(), &WhatIf::default(), None).unwrap();
     let need = recording.demand.iter().map(|demand| demand.max.0).max().unwrap() as f64;
     assert!((0.9e16..1.1e16).contains(&need), "{need}");
