@@ -79,7 +79,8 @@ impl Layout {
         let tungsten_mode = if off_heap.is_zero() { MemoryMode::OnHeap } else { MemoryMode::OffHeap };
         let default_page = regions.default_page_size(tungsten_mode, settings.executor_cores);
         let container = settings.requested();
-        let rounded = |step: Bytes| Bytes(container.0.next_multiple_of(step.0));
+        // A search tries heaps whose overhead is beyond counting, and this product saturates.
+        let rounded = |step: Bytes| step * container.0.div_ceil(step.0);
         Self {
             heap: settings.executor_memory,
             max_memory,

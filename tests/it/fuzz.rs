@@ -6,8 +6,11 @@ mod targets;
 use std::{panic::catch_unwind, path::Path};
 
 use spillcast::{
+    Bytes,
     engine::{WhatIf, record},
+    layout::fit,
     scenario::Scenario,
+    settings::Conf,
 };
 use targets::Target;
 
@@ -69,4 +72,11 @@ fn toml_past_the_limit_on_nesting_is_refused_by_name() {
     let nested = |depth| Scenario::parse("job.toml", &format!("a = {}{}", "[".repeat(depth), "]".repeat(depth)));
     assert!(nested(80).unwrap_err().to_string().contains("unknown key"));
     assert!(nested(81).unwrap_err().to_string().contains("more than 80 levels"));
+}
+
+#[test]
+fn a_search_for_a_heap_survives_an_absurd_overhead_factor() {
+    let conf = Conf::from_iter([("spark.executor.memoryOverheadFactor", "99999")]);
+    assert_eq!(fit::for_share(&conf, Bytes::mib(600)).unwrap().layout.heap, Bytes::mib(1299));
+    assert!(fit::for_node(&conf, fit::Node { memory: Bytes::gib(64), cores: 4 }, None).is_err());
 }
