@@ -1,6 +1,9 @@
 //! The blocks in memory and their read locks: Spark's `MemoryStore` and `BlockInfoManager`.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{
     BlockId, MemoryMode, PerMode, StoredBlock,
@@ -11,7 +14,8 @@ use crate::units::Bytes;
 #[derive(Clone, Debug, Default)]
 pub(super) struct BlockStore {
     lru: Lru,
-    slots: FxHashMap<BlockId, Slot>,
+    /// By the block in each. The list has the names, which keeps this small enough to stay in the cache.
+    slots: HashTable<Slot>,
     /// By `group_key`.
     groups: FxHashMap<u64, Group>,
     /// Bytes in unlocked blocks, in all and by group. With these, a refusal needs no walk of the list.
@@ -31,10 +35,15 @@ fn group_key(block: BlockId) -> u64 {
     }
 }
 
+#[inline]
+fn hash(block: BlockId) -> u64 {
+    FxBuildHasher.hash_one(block)
+}
+
 impl BlockStore {
     #[inline]
     pub fn find(&self, block: BlockId) -> Option<Slot> {
-        self.slots.get(&block).copied()
+        self.slots.find(hash(block), |slot| self.lru[*slot].stored.block == block).copied()
     }
 
     /// Adds a block that is not in the store.
@@ -43,7 +52,7 @@ impl BlockStore {
         let key = group_key(stored.block);
         let group = self.groups.get(&key).copied().unwrap_or_else(|| self.add_group(key));
         let slot = self.lru.push(stored, group);
-        self.slots.insert(stored.block, slot);
+        self.slots.insert_unique(hash(stored.block), slot, |slot| hash(self.lru[*slot].stored.block));
         self.recount(slot, |total, size| total + size);
     }
 
@@ -78,7 +87,7 @@ impl BlockStore {
         }
         let stored = self.lru[slot].stored;
         self.recount(slot, |total, size| total - size);
-        self.slots.remove(&stored.block);
+        self.slots.find_entry(hash(stored.block), |other| *other == slot).expect("a stored block has a slot").remove();
         self.lru.remove(slot);
         Some(stored)
     }
