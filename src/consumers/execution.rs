@@ -5,7 +5,7 @@ use std::{
     ops::ControlFlow::{self, Break, Continue},
 };
 
-use super::{Action, Consumer, Footprint, Memory, MemoryConsumer, Placement, Program, Shortage, Spill};
+use super::{Action, Consumer, Footprint, Memory, MemoryConsumer, Placement, Program, Shortage, Spill, program::Ids};
 use crate::{
     Bytes, Time, fitted,
     layout::Layout,
@@ -78,7 +78,7 @@ pub struct Execution {
     opened: usize,
     phase: usize,
     /// The phase's consumers that have yet to end their part in it.
-    active: Vec<ConsumerId>,
+    active: Ids,
     position: f64,
     time: Time,
     io: Bytes,
@@ -105,7 +105,7 @@ impl Execution {
             most_pages: PAGE_TABLE_SIZE,
             opened: 0,
             phase: 0,
-            active: Vec::new(),
+            active: Ids::new(),
             position: 0.0,
             time: Time::ZERO,
             io: Bytes::ZERO,
@@ -250,7 +250,7 @@ impl Execution {
             self.footprint = Footprint::default();
             return;
         };
-        self.active.extend_from_slice(&self.program.members[phase.members.clone()]);
+        self.program.members[phase.members.clone()].iter().for_each(|id| self.active.push(*id));
         (self.position, self.time, self.io) = (0.0, Time::from_secs(phase.work.seconds), phase.work.io);
         self.footprint = phase.work.footprint;
         // What drains now merges its spills.

@@ -2,8 +2,13 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::Consumer;
 use crate::{Bytes, Time, memory::ConsumerId};
+
+/// Most tasks have few consumers, and a list in place is one cache miss less.
+pub(super) type Ids = SmallVec<[ConsumerId; 4]>;
 
 /// What a task holds that Spark's manager does not see, while a phase lasts.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -63,8 +68,8 @@ pub(super) struct Phase {
 pub struct Program {
     pub(super) slots: Vec<Slot>,
     pub(super) phases: Vec<Phase>,
-    pub(super) members: Vec<ConsumerId>,
-    open: Vec<ConsumerId>,
+    pub(super) members: Ids,
+    open: Ids,
 }
 
 impl Program {

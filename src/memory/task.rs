@@ -2,6 +2,8 @@
 
 use std::hint::select_unpredictable as select;
 
+use smallvec::SmallVec;
+
 use super::{
     ConsumerId, Grant, MemoryManager, MemoryMode, PerMode, Request, SpillOrder, Step, TaskId,
     request::{Candidate, State, choose_victim},
@@ -23,7 +25,7 @@ pub struct TaskMemoryManager {
     task: TaskId,
     page_size: Bytes,
     order: SpillOrder,
-    consumers: Vec<Consumer>,
+    consumers: SmallVec<[Consumer; 4]>,
     total: PerMode<Bytes>,
     peak: PerMode<Bytes>,
 }
@@ -31,7 +33,7 @@ pub struct TaskMemoryManager {
 impl TaskMemoryManager {
     /// A task with no consumers.
     pub fn new(task: TaskId, page_size: Bytes, order: SpillOrder) -> Self {
-        Self { task, page_size, order, consumers: Vec::new(), total: PerMode::default(), peak: PerMode::default() }
+        Self { task, page_size, order, consumers: SmallVec::new(), total: PerMode::default(), peak: PerMode::default() }
     }
 
     /// Starts afresh for another task, without allocating. Earlier consumers and requests are void.
