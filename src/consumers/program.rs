@@ -115,7 +115,8 @@ impl Program {
 
     fn push_phase(&mut self, mark: usize, work: Work, sink: Option<ConsumerId>) {
         let start = self.members.len();
-        self.members.extend(self.open.drain(mark..));
+        self.open[mark..].iter().for_each(|id| self.members.push(*id));
+        self.open.truncate(mark);
         self.phases.push(Phase { members: start..self.members.len(), sink, work });
     }
 }

@@ -68,7 +68,7 @@ impl<'a> World<'a> {
         }
         let mut draws = self.seed.draws(Purpose::Pace, node.into());
         let paces = (0..count).map(|_| draws.factor(stage.time_spread) as f32).collect();
-        let cached = self.first_cached_input(&plan.pipeline);
+        let cached = self.blocks.first_cached_input(self.app, &plan.pipeline);
         let mut set = Box::new(TaskSet::new(id, setup.pool_of(&self.app.jobs[stage.job]), plan, paces, self.now));
         for index in missing.unwrap_or_else(|| (0..count).collect()).into_iter().filter(|index| *index < count) {
             let copies = cached.map_or(&[][..], |data| self.blocks.copies(data, index));

@@ -27,15 +27,14 @@ pub struct Unmanaged {
 impl Unmanaged {
     /// What a task holds from start to end, if it reads so many rows of this size.
     pub fn of_task(stage: &Stage, settings: &Settings, rows: f64, row_size: f64) -> Self {
-        let batch_rows = if stage.uses_arrow { rows.min(settings.arrow_batch_rows as f64) } else { 0.0 };
-        let batch =
-            Bytes((batch_rows * stage.python_row_size.unwrap_or(row_size)) as u64).min(settings.arrow_batch_bytes);
-        Self {
-            user_objects: stage.user_memory,
-            python: stage.python_memory + batch.times(fitted::PANDAS_BATCH_COPIES),
-            direct: batch.times(fitted::ARROW_BATCH_COPIES),
-            ..Self::default()
+        let mut held = Self { user_objects: stage.user_memory, python: stage.python_memory, ..Self::default() };
+        if stage.uses_arrow {
+            let batch = rows.min(settings.arrow_batch_rows as f64) * stage.python_row_size.unwrap_or(row_size);
+            let batch = Bytes(batch as u64).min(settings.arrow_batch_bytes);
+            held.python += batch.times(fitted::PANDAS_BATCH_COPIES);
+            held.direct = batch.times(fitted::ARROW_BATCH_COPIES);
         }
+        held
     }
 
     /// Takes one task's `old` holdings out of this sum, and puts its `new` ones in.

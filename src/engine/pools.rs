@@ -30,7 +30,7 @@ impl Pools {
 
     /// The first answer that `offer` gives for a runnable node.
     pub fn find_map<T>(&self, mut offer: impl FnMut(u32) -> Option<T>) -> Option<T> {
-        let mut in_pool = |pool: &Pool| pool.runnable.iter().find_map(|node| offer(*node));
+        let mut in_pool = |pool: &Pool| (0..pool.runnable.len()).find_map(|at| offer(pool.runnable[at]));
         match &self.pools[..] {
             [only] => in_pool(only),
             pools => self.order.iter().find_map(|(.., pool)| in_pool(&pools[*pool as usize])),

@@ -1,14 +1,12 @@
 //! A running task: each pause of its program becomes time on the processor, the disk or the list of waiters.
 
-use std::cmp::Reverse;
-
 use super::{executor::Life, queue::Event, world::World};
 use crate::{
     Bytes, Result, Time,
     consumers::Pause,
     fitted,
     memory::{MemoryMode, TaskId},
-    outcome::{FailureKind, Holder},
+    outcome::FailureKind,
 };
 
 impl World<'_> {
@@ -24,9 +22,7 @@ impl World<'_> {
         }
         if task.phase_start.is_none() {
             if !self.python_fits(id) {
-                let (python, limit) = (self.tasks[id].throughout.python, self.setup.jvm.python_limit);
-                self.note_failure(id, FailureKind::PythonMemoryError, limit, vec![(Holder::PythonWorkers, python)]);
-                return self.fail(id, FailureKind::PythonMemoryError);
+                return self.fail_in_python(id);
             }
             self.begin_phase(id, self.now + delay);
         }
@@ -38,7 +34,7 @@ impl World<'_> {
             ready += self.handle_evictions(id, executor);
             self.wake_waiters(executor);
             if self.recorder.is_some() {
-                self.note_cap(id);
+                self.tasks[id].note_cap(TaskId(id), &self.executions[id], &self.executors[executor].manager);
             }
             let until = match pause {
                 Pause::Work(time) => self.work(id, time).map(|time| ready + time),
@@ -68,10 +64,6 @@ impl World<'_> {
         self.tasks[id].ticket = self.queue.push(at, Event::Resume, id);
     }
 
-    pub fn python_fits(&self, id: u32) -> bool {
-        self.tasks[id].throughout.python <= self.setup.jvm.python_limit
-    }
-
     /// How long the work takes with the collector's pauses; none if the executor dies of it.
     #[inline(always)]
     fn work(&mut self, id: u32, time: Time) -> Option<Time> {
@@ -90,24 +82,6 @@ impl World<'_> {
         let pauses = time.times(jvm.pause_share(live, pools.execution_used));
         self.tally.stages[task.stage].gc_time += pauses;
         Some(time + pauses)
-    }
-
-    #[cold]
-    fn doom(&mut self, id: u32, is_heap: bool) {
-        let (executor, jvm) = (self.tasks[id].executor, &self.setup.jvm);
-        let host = &mut self.executors[executor];
-        let (kind, limit, holders) = if is_heap {
-            (FailureKind::JavaHeapSpace, jvm.usable, jvm.heap_holders(host))
-        } else {
-            (FailureKind::ContainerKilled, jvm.container, jvm.container_holders(host))
-        };
-        host.life = Life::Doomed(kind);
-        if is_heap {
-            self.tally.stages[self.tasks[id].stage].gc_time += fitted::DEATH_THROES * host.running.len() as u64;
-        }
-        self.review_slots(executor);
-        self.note_failure(id, kind, limit, holders);
-        self.queue.push(self.now + fitted::DEATH_THROES, Event::Die, executor);
     }
 
     fn spill_fits(&mut self, id: u32) -> bool {
@@ -178,50 +152,5 @@ impl World<'_> {
         let holdings = self.setup.jvm.unmanaged(self.executions[id].footprint, task.throughout);
         self.setup.jvm.replace(&mut self.executors[task.executor], task.unmanaged, holdings);
         (task.unmanaged, task.phase_start) = (holdings, Some(at));
-    }
-
-    fn run_out_of_memory(&mut self, id: u32) -> Result<()> {
-        let shortage = self.executions[id].shortage.unwrap_or_default();
-        let holders =
-            vec![(Holder::Execution, shortage.held + shortage.held_by_others), (Holder::Storage, shortage.storage)];
-        self.note_failure(id, FailureKind::UnableToAcquireMemory, shortage.cap, holders);
-        self.fail(id, FailureKind::UnableToAcquireMemory)
-    }
-
-    /// Whether the task's executor has disk for all that is on it. If not, the failure is noted.
-    pub fn disk_has_room(&mut self, id: u32) -> bool {
-        let disk = &self.executors[self.tasks[id].executor].disk;
-        let (used, limit) = (disk.used(), self.setup.local_disk);
-        self.tally.totals.peak_local_disk_bytes = self.tally.totals.peak_local_disk_bytes.max(used);
-        if used > limit {
-            self.note_failure(id, FailureKind::NoSpaceLeft, limit, disk.holders());
-        }
-        used <= limit
-    }
-
-    #[cold]
-    pub fn note_failure(&mut self, id: u32, kind: FailureKind, limit: Bytes, holders: Vec<(Holder, Bytes)>) {
-        let task = &self.tasks[id];
-        let failure = self.tally.count_failure(kind, Some(task.stage), task.executor, self.now);
-        if failure.count == 1 {
-            failure.limit = limit;
-            failure.shortage = self.executions[id].shortage.filter(|_| kind == FailureKind::UnableToAcquireMemory);
-            failure.holders = holders.into_iter().filter(|(_, bytes)| !bytes.is_zero()).collect();
-            failure.holders.sort_by_key(|(_, bytes)| Reverse(*bytes));
-        }
-    }
-
-    /// Follows the task's cap while its memory grows, until it is first refused.
-    fn note_cap(&mut self, id: u32) {
-        let task = &mut self.tasks[id];
-        let share = self.executors[task.executor].manager.share(TaskId(id), self.executions[id].mode());
-        match self.executions[id].shortage {
-            _ if task.cap_is_final => {}
-            Some(shortage) => (task.cap, task.cap_is_final) = (shortage.cap, true),
-            None if !share.held.is_zero() && (task.cap.is_zero() || share.held >= self.executions[id].peak()) => {
-                task.cap = share.cap
-            }
-            None => {}
-        }
     }
 }

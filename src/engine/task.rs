@@ -1,7 +1,11 @@
 //! One attempt of a task. Its program is the `Execution` of the same number.
 
 use super::{jvm::Unmanaged, queue::Ticket};
-use crate::{Bytes, Time};
+use crate::{
+    Bytes, Time,
+    consumers::Execution,
+    memory::{MemoryManager, TaskId},
+};
 
 #[derive(Default)]
 pub struct Task {
@@ -35,4 +39,21 @@ pub struct Task {
     pub need: Bytes,
     pub cap: Bytes,
     pub cap_is_final: bool,
+}
+
+impl Task {
+    /// Follows its cap while its memory grows, until it is first refused.
+    pub fn note_cap(&mut self, id: TaskId, execution: &Execution, manager: &MemoryManager) {
+        if self.cap_is_final {
+            return;
+        }
+        if let Some(shortage) = execution.shortage {
+            (self.cap, self.cap_is_final) = (shortage.cap, true);
+            return;
+        }
+        let share = manager.share(id, execution.mode());
+        if !share.held.is_zero() && (self.cap.is_zero() || share.held >= execution.peak()) {
+            self.cap = share.cap;
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! Behaviour tests, in one binary with a file for each topic.
 
 #[cfg(unix)]
+mod architecture;
 mod browser;
 mod common;
 mod compare;

@@ -2,6 +2,7 @@
 
 mod data;
 mod graph;
+mod order;
 mod skew;
 mod steps;
 

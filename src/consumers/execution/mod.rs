@@ -1,17 +1,21 @@
 //! Runs a task's program against a manager, from one pause to the next. It knows no clock.
 
+mod action;
+mod need;
+
 use std::{
     convert::Infallible,
     ops::ControlFlow::{self, Break, Continue},
 };
 
-use super::{Action, Consumer, Footprint, Memory, MemoryConsumer, Placement, Program, Shortage, Spill, program::Ids};
+use super::{Consumer, Footprint, Memory, MemoryConsumer, Placement, Program, Shortage, program::Ids};
 use crate::{
-    Bytes, Time, fitted,
+    Bytes, Time,
     layout::Layout,
-    memory::{ConsumerId, MemoryManager, MemoryMode, Regions, Request, SpillOrder, Step, TaskId, TaskMemoryManager},
+    memory::{ConsumerId, MemoryManager, MemoryMode, SpillOrder, TaskId, TaskMemoryManager},
     settings::Settings,
 };
+use action::Asking;
 
 /// The pages that `TaskMemoryManager` can address.
 const PAGE_TABLE_SIZE: u32 = 8192;
@@ -43,23 +47,6 @@ pub struct SpillEvent {
     pub written: Bytes,
     /// The time to sort and encode it.
     pub time: Time,
-}
-
-/// The execution memory that a task would hold with no cap.
-#[derive(Clone, Copy, Default)]
-pub struct Need {
-    pub peak: Bytes,
-    pub at_end: Bytes,
-    /// The work that it took to find out.
-    pub steps: u64,
-}
-
-#[derive(Clone)]
-struct Asking {
-    request: Request,
-    /// What would meet it in full.
-    bytes: Bytes,
-    fell_short: bool,
 }
 
 #[derive(Clone)]
@@ -141,34 +128,6 @@ impl Execution {
     /// The pool that its largest consumers draw on.
     pub fn mode(&self) -> MemoryMode {
         if self.ledger.peak(MemoryMode::OffHeap).is_zero() { MemoryMode::OnHeap } else { MemoryMode::OffHeap }
-    }
-
-    /// Runs a copy of the task with all the memory that it wants. After `most_steps`, it is taken to go on
-    /// growing as it has.
-    pub fn need(&self, most_steps: u64) -> Need {
-        if self.program.slots.is_empty() {
-            return Need::default();
-        }
-        let plenty = Bytes(1 << 60);
-        let mut manager = MemoryManager::new(Regions::unified(plenty, Bytes::ZERO, 1.0, 0.0, plenty));
-        // That much memory would come with larger pages.
-        let mut copy = Self { most_pages: u32::MAX, ..self.clone() };
-        let (mut steps, mut has_ceiling, mut share_done) = (0, false, 1.0);
-        loop {
-            match copy.advance(&mut manager) {
-                Pause::Done | Pause::OutOfMemory => break,
-                // Only a threshold in the settings makes it spill.
-                Pause::Spill => has_ceiling = true,
-                Pause::Work(_) if steps >= most_steps => {
-                    share_done = if has_ceiling { 1.0 } else { copy.position };
-                    break;
-                }
-                _ => {}
-            }
-            steps += 1;
-        }
-        let whole = |held: Bytes| if share_done < 1.0 { held.times(1.0 / share_done).min(plenty) } else { held };
-        Need { peak: whole(copy.peak()), at_end: whole(manager.finish_task(self.ledger.task())), steps }
     }
 
     #[inline]
@@ -261,94 +220,5 @@ impl Execution {
                 self.footprint.spill_readers += slot.files.min(self.most_open_spills);
             }
         }
-    }
-
-    #[inline(always)]
-    fn perform(&mut self, id: ConsumerId, action: Action, manager: &mut MemoryManager) -> ControlFlow<Pause> {
-        let (request, bytes) = match action {
-            Action::Next => return Continue(()),
-            Action::Acquire(bytes) => (Request::new(id, bytes), bytes),
-            Action::Page(bytes) => (Request::page(id, bytes), bytes.max(self.ledger.page_size())),
-            Action::Spill(spill) => return Break(self.write(id, spill)),
-            Action::Cached(placement) => return Break(Pause::Cached(placement)),
-            Action::Done => {
-                self.active.retain(|member| *member != id);
-                return Continue(());
-            }
-        };
-        self.pursue(Asking { request, bytes, fell_short: false }, manager)
-    }
-
-    /// Takes a request to its end, or keeps it for later if the task must wait or write first.
-    #[inline(always)]
-    fn pursue(&mut self, mut asking: Asking, manager: &mut MemoryManager) -> ControlFlow<Pause> {
-        let id = asking.request.consumer();
-        let pause = loop {
-            match self.ledger.advance(manager, &mut asking.request) {
-                Step::Done(got) => {
-                    if got < asking.bytes {
-                        self.note_shortage(&mut asking, manager);
-                    }
-                    let (consumer, mut memory) = self.consumer(id, manager);
-                    return consumer.granted(got, &mut memory).map_or(Break(Pause::OutOfMemory), Continue);
-                }
-                Step::Wait => break Pause::Wait,
-                Step::Spill { victim, .. } => {
-                    self.note_shortage(&mut asking, manager);
-                    let position = if self.active.contains(&victim) { self.position } else { 0.0 };
-                    match self.program.slots[victim.index()].consumer.spill(victim == id, position) {
-                        Some(spill) => break self.write(victim, spill),
-                        None => asking.request.spilled(Bytes::ZERO),
-                    }
-                }
-            }
-        };
-        self.request = Some(Box::new(asking));
-        Break(pause)
-    }
-
-    /// Keeps the state of the pool when a request first falls short, before any spill changes it.
-    #[cold]
-    fn note_shortage(&mut self, asking: &mut Asking, manager: &MemoryManager) {
-        if std::mem::replace(&mut asking.fell_short, true) {
-            return;
-        }
-        let id = asking.request.consumer();
-        let mode = self.ledger.mode(id);
-        let (share, pools) = (manager.share(self.ledger.task(), mode), manager.pools(mode));
-        self.shortage = Some(Shortage {
-            operator: self.program.slots[id.index()].consumer.name(),
-            asked: asking.bytes,
-            held: share.held.saturating_sub(asking.request.granted()),
-            cap: share.cap,
-            active_tasks: share.active_tasks,
-            held_by_others: pools.execution_used - share.held,
-            storage: pools.storage_used,
-        });
-    }
-
-    fn write(&mut self, id: ConsumerId, spill: Spill) -> Pause {
-        let per_row =
-            fitted::SPILL_SECONDS_PER_ROW + spill.seconds_per_key + spill.row_size * fitted::SPILL_SECONDS_PER_BYTE;
-        let (mut time, written) =
-            (Time::from_secs(spill.rows * per_row), Bytes((spill.rows * spill.disk_row).ceil() as u64));
-        let is_sink = self.program.phases.get(self.phase).is_some_and(|phase| phase.sink == Some(id));
-        let slot = &mut self.program.slots[id.index()];
-        if self.active.contains(&id) && !is_sink {
-            // Its output is under way, so no later phase will read this back.
-            time += time.times(fitted::MERGE_SHARE);
-        } else {
-            (slot.files, slot.on_disk) = (slot.files + 1, slot.on_disk + written);
-            slot.merge_time += time.times(fitted::MERGE_SHARE);
-        }
-        self.writing = Some((id, spill.freed));
-        self.last_spill = SpillEvent {
-            operator: slot.consumer.name(),
-            memory: spill.counted,
-            disk: if spill.reported { written } else { Bytes::ZERO },
-            written,
-            time,
-        };
-        Pause::Spill
     }
 }
