@@ -9,7 +9,7 @@ use super::{
     world::World,
 };
 use crate::{
-    Bytes, Result, Time,
+    Result, Time,
     consumers::Execution,
     fitted, limits,
     memory::TaskId,
@@ -36,7 +36,7 @@ impl World<'_> {
             throughout: Unmanaged::of_task(stage, settings, built.rows_read, set.plan.pipeline.last.row_size),
             map_output: built.map_output,
             rows: built.rows_read as u64,
-            need: self.recorder.as_mut().map_or(Bytes::ZERO, |recorder| recorder.need(execution)),
+            need: self.recorder.as_mut().and_then(|recorder| recorder.need(set.stage, execution)),
             ..Task::default()
         };
         let needs_memory = execution.program.consumers() > 0;
@@ -164,7 +164,7 @@ impl World<'_> {
     /// Gives back all that an attempt holds, even in the middle of a request or a spill.
     fn release(&mut self, id: u32, end: TaskEnd) {
         self.tasks[id].ticket = Ticket::default();
-        let (task, peak) = (&self.tasks[id], self.executions[id].peak());
+        let (task, execution) = (&self.tasks[id], &self.executions[id]);
         let (node, executor) = (task.node, task.executor);
         let host = &mut self.executors[executor];
         host.manager.finish_task(TaskId(id));
@@ -175,10 +175,10 @@ impl World<'_> {
         self.setup.jvm.replace(host, task.unmanaged, Unmanaged::default());
         host.disk.spills = host.disk.spills.saturating_sub(task.spill_files);
         host.interest.0 += task.disk_spill;
-        self.tally.count_end(task, peak, end, self.now);
+        self.tally.count_end(task, execution, end, self.now);
         if let Some(recorder) = &mut self.recorder {
             let failures = self.nodes[node].tasks.as_ref().map_or(0, |set| set.failures(task.index));
-            recorder.task(task, peak, failures, end, self.now);
+            recorder.task(task, execution.peak(), failures, end, self.now);
         }
         self.free_tasks.push(id);
         self.pools.count_running(task.pool, -1);

@@ -20,6 +20,7 @@ const LEAST_NEED_STEPS: u64 = 256;
 pub struct Recorder {
     recording: Recording,
     next_sample: Time,
+    was_held_back: Vec<bool>,
     /// What is left for finding tasks' needs. A run that fails early is short, however much they are.
     need_steps: u64,
 }
@@ -39,7 +40,12 @@ impl Recorder {
             datasets: setup.app.data.iter().map(|data| data.name.clone()).collect(),
             ..Recording::default()
         };
-        Ok(Self { recording, next_sample: Time::ZERO, need_steps: 2 * run.events + SPARE_NEED_STEPS })
+        Ok(Self {
+            recording,
+            next_sample: Time::ZERO,
+            was_held_back: run.was_held_back.clone(),
+            need_steps: 2 * run.events + SPARE_NEED_STEPS,
+        })
     }
 
     /// Nothing changes between events, so the state now holds for every step before the next.
@@ -68,11 +74,15 @@ impl Recorder {
         }
     }
 
-    pub fn need(&mut self, execution: &Execution) -> Bytes {
+    /// What a task that is about to start would hold with no cap; none if that will be its own peak.
+    pub fn need(&mut self, stage: usize, execution: &Execution) -> Option<Bytes> {
+        if !self.was_held_back[stage] {
+            return None;
+        }
         let allowed = (self.need_steps / 2).max(LEAST_NEED_STEPS);
         let need = execution.need(allowed);
         self.need_steps = self.need_steps.saturating_sub(need.steps);
-        need.peak
+        Some(need.peak)
     }
 
     pub fn task(&mut self, task: &Task, peak: Bytes, failures: u32, end: TaskEnd, now: Time) {
@@ -86,7 +96,7 @@ impl Recorder {
             finish: now,
             waited: task.waited,
             rows: task.rows,
-            need: task.need,
+            need: task.need.unwrap_or(peak),
             peak,
             cap: task.cap,
             memory_spill: task.memory_spill,

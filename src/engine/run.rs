@@ -19,6 +19,8 @@ pub struct Run {
     pub stages: Vec<StageOutcome>,
     pub failures: Vec<Failure>,
     pub events: u64,
+    /// See [`Tally::was_held_back`](super::tally::Tally::was_held_back).
+    pub was_held_back: Vec<bool>,
     /// Whether anything was refused, evicted or lost.
     pub ran_short: bool,
     /// Whether the pools and the heap would hold every stage's largest task in all slots at once.
@@ -67,6 +69,7 @@ impl World<'_> {
             stages: self.tally.stages,
             failures: self.tally.failures,
             events: self.events,
+            was_held_back: self.tally.was_held_back,
             end: self.now,
         }
     }

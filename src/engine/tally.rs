@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::task::Task;
 use crate::{
     Bytes, Time,
-    consumers::SpillEvent,
+    consumers::{Execution, SpillEvent},
     outcome::{Failure, FailureKind, Shortage, StageOutcome, TaskEnd, Totals, Verdict},
     scenario::model::Application,
 };
@@ -18,6 +18,8 @@ pub struct Tally {
     pub executor_time: Time,
     pub latest_stage: usize,
     pub peak_storage: Bytes,
+    /// By stage: whether any attempt got less memory than it asked for, or was cut short.
+    pub was_held_back: Vec<bool>,
     /// By stage.
     largest_spill: Vec<Bytes>,
     /// Where each kind in each stage is in `failures`.
@@ -32,6 +34,7 @@ impl Tally {
             failures: Vec::new(),
             executor_time: Time::ZERO,
             latest_stage: 0,
+            was_held_back: vec![false; app.stages.len()],
             largest_spill: vec![Bytes::ZERO; app.stages.len()],
             peak_storage: Bytes::ZERO,
             failure_index: FxHashMap::default(),
@@ -45,7 +48,8 @@ impl Tally {
         (self.totals.tasks, self.latest_stage) = (self.totals.tasks + 1, stage);
     }
 
-    pub fn count_end(&mut self, task: &Task, peak: Bytes, end: TaskEnd, now: Time) {
+    pub fn count_end(&mut self, task: &Task, execution: &Execution, end: TaskEnd, now: Time) {
+        self.was_held_back[task.stage] |= execution.shortage.is_some() || end != TaskEnd::Success;
         let (figures, time) = (&mut self.stages[task.stage], now - task.launch);
         figures.failed_tasks += u64::from(matches!(end, TaskEnd::Failed(_)));
         figures.spilling_tasks += u64::from(task.spills > 0);
@@ -55,7 +59,7 @@ impl Tally {
         figures.wait_time += task.waited;
         figures.task_time += time;
         figures.longest_task = figures.longest_task.max(time);
-        figures.peak_task_bytes = figures.peak_task_bytes.max(peak);
+        figures.peak_task_bytes = figures.peak_task_bytes.max(execution.peak());
     }
 
     #[inline]

@@ -36,7 +36,7 @@ pub struct Task {
     pub disk_spill: Bytes,
     /// These are kept only for a recording.
     pub rows: u64,
-    pub need: Bytes,
+    pub need: Option<Bytes>,
     pub cap: Bytes,
     pub cap_is_final: bool,
 }
