@@ -1,6 +1,7 @@
 //! One line of a log to one [`Event`], in the shapes that Spark's `JsonProtocol` writes from 1.x to 4.x.
 
 pub mod app;
+mod compact;
 mod extent;
 pub mod metrics;
 pub mod sql;
@@ -72,7 +73,7 @@ fn parse<'a>(line: &'a str, scratch: &mut String) -> Result<Event<'a>> {
     let event = match name.strip_prefix("SparkListener").unwrap_or(name) {
         "TaskStart" => Some(Event::TaskStart),
         "TaskEnd" => task::parse_end(line, scratch).map(Event::TaskEnd),
-        "BlockUpdated" => json(line).map(Event::BlockUpdated),
+        "BlockUpdated" => frequent_json(line).map(Event::BlockUpdated),
         "LogStart" | "DBCEventLoggingListenerMetadata" => json(line).map(Event::LogStart),
         "EnvironmentUpdate" => json(line).map(Event::Environment),
         "ApplicationStart" => json(line).map(Event::AppStart),
@@ -85,7 +86,7 @@ fn parse<'a>(line: &'a str, scratch: &mut String) -> Result<Event<'a>> {
         "JobEnd" => json(line).map(Event::JobEnd),
         "StageSubmitted" => json(line).map(Event::StageSubmitted),
         "StageCompleted" => json(line).map(Event::StageCompleted),
-        "StageExecutorMetrics" => json(line).map(Event::StagePeaks),
+        "StageExecutorMetrics" => frequent_json(line).map(Event::StagePeaks),
         "UnpersistRDD" => json(line).map(Event::Unpersist),
         "SQLExecutionStart" => deep_json(line)?.map(Event::SqlStart),
         "SQLAdaptiveExecutionUpdate" => deep_json(line)?.map(Event::SqlUpdate),
@@ -112,6 +113,11 @@ fn event_name(line: &str) -> Option<Cow<'_, str>> {
 
 fn json<'a, T: Deserialize<'a>>(text: &'a str) -> Option<T> {
     serde_json::from_str(text).ok()
+}
+
+/// Parses an event that a log can hold millions of.
+fn frequent_json<'a, T: Deserialize<'a>>(line: &'a str) -> Option<T> {
+    compact::from_str(line).or_else(|| json(line))
 }
 
 /// Parses a plan, which can nest deeper than `serde_json` allows by default.

@@ -36,7 +36,7 @@ pub struct Update {
 pub fn parse_end(line: &str, scratch: &mut String) -> Option<Box<Ended>> {
     let mut accumulators = Accumulators::default();
     let line = trim::task_end(line, scratch, |id, name, update| accumulators.add(id, name, update));
-    let Line { stage, stage_attempt, kind, reason, info, executor_metrics, metrics } = super::json(line)?;
+    let Line { stage, stage_attempt, kind, reason, info, executor_metrics, metrics } = super::frequent_json(line)?;
     for Accumulable { id, name, update } in info.accumulables {
         accumulators.add(id.0, &name.unwrap_or_default(), update.0);
     }

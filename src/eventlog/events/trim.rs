@@ -5,7 +5,9 @@
 
 use std::sync::LazyLock;
 
-use memchr::{memchr, memchr2, memmem::Finder};
+use memchr::{memchr, memmem::Finder};
+
+use super::compact::{number, string};
 
 static ACCUMULABLES: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""Accumulables":["#));
 /// Flat objects of numbers that say nothing: metrics from no sample, and counters of push-based shuffle.
@@ -39,10 +41,8 @@ pub fn task_end<'a>(line: &'a str, trimmed: &'a mut String, mut take: impl FnMut
 /// Reads `{"ID":7,"Name":"spill size","Update":"12",...}`, and gives what follows too.
 fn plain_accumulator(text: &str) -> Option<(u64, &str, u64, &str)> {
     let (id, text) = number(text.strip_prefix(r#"{"ID":"#)?)?;
-    let text = text.strip_prefix(r#","Name":""#)?;
-    let (name, text) = text.split_at(memchr2(b'"', b'\\', text.as_bytes())?);
-    let text = text.strip_prefix(r#"","Update":"#)?;
-    let (update, text) = value(text)?;
+    let (name, text) = string(text.strip_prefix(r#","Name":"#)?)?;
+    let (update, text) = value(text.strip_prefix(r#","Update":"#)?)?;
     let (_, text) = value(text.strip_prefix(r#","Value":"#)?)?;
     Some((id, name, update, after_flat_object(text)?))
 }
@@ -57,15 +57,6 @@ fn value(text: &str) -> Option<(u64, &str)> {
         Some(quoted) => signed(quoted).and_then(|(number, rest)| Some((number, rest.strip_prefix('"')?))),
         None => signed(text),
     }
-}
-
-/// Up to 19 digits, which cannot overflow.
-#[inline]
-fn number(text: &str) -> Option<(u64, &str)> {
-    let digits = text.bytes().take(19).take_while(u8::is_ascii_digit);
-    let (length, number) =
-        digits.fold((0, 0), |(length, number), digit| (length + 1, number * 10 + u64::from(digit - b'0')));
-    (length > 0).then(|| (number, &text[length..]))
 }
 
 fn after_flat_object(inside: &str) -> Option<&str> {
