@@ -44,7 +44,7 @@ pub struct AppStart {
 }
 
 #[derive(Deserialize)]
-pub struct Stamp {
+pub struct AppEnd {
     #[serde(rename = "Timestamp", default)]
     pub time: Count,
 }

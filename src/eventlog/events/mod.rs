@@ -23,7 +23,7 @@ pub enum Event<'a> {
     LogStart(app::LogStart),
     Environment(app::Environment),
     AppStart(app::AppStart),
-    AppEnd(app::Stamp),
+    AppEnd(app::AppEnd),
     Profile(app::Profile),
     ExecutorAdded(app::ExecutorAdded),
     ExecutorRemoved(app::ExecutorRemoved),
