@@ -43,7 +43,7 @@ impl Blocks {
     pub fn describe(app: &Application, planner: &Planner<'_>, id: DataId, partition: u32) -> (BlockSpec, Bytes) {
         let (data, row) = (&app.data[id], planner.cached_row(id));
         let level = data.cache.map_or(StorageLevel::NONE, |cache| cache.level);
-        let rows = planner.scanned(id).parts[partition as usize].rows;
+        let rows = planner.scanned(id).rows.parts[partition as usize].rows;
         let spec = BlockSpec {
             id: BlockId::Rdd { rdd: id as u32, partition },
             mode: if level.off_heap { MemoryMode::OffHeap } else { MemoryMode::OnHeap },

@@ -110,7 +110,7 @@ impl<'a> Builder<'_, 'a> {
         if let Step::Scan(data) = step.step {
             return self.scan(*data, index);
         }
-        let part = step.parts.get(index as usize).copied().unwrap_or_default();
+        let part = step.parts.as_ref().map(|parts| parts[index as usize]).unwrap_or_default();
         let fetched = bytes(part.rows * step.planned.input.packed_row());
         self.rows_read += part.rows;
         let work = Work { io: fetched, footprint: Footprint { fetched, ..Footprint::default() }, ..Work::default() };
@@ -131,8 +131,8 @@ impl<'a> Builder<'_, 'a> {
     /// `RDD.getOrCompute`
     fn scan(&mut self, id: DataId, index: u32) -> Stream {
         let scanned = self.planner.scanned(id);
-        let Some(partition) = index.checked_rem(scanned.parts.len() as u32) else { return Stream::default() };
-        let part = scanned.parts[partition as usize];
+        let Some(partition) = index.checked_rem(scanned.rows.parts.len() as u32) else { return Stream::default() };
+        let part = scanned.rows.parts[partition as usize];
         let mut stream = Stream { part, mark: self.program.mark(), work: Work::default() };
         let cached = self.app.data[id].cache.map(|_| Blocks::describe(self.app, self.planner, id, partition));
         if let Some((spec, serialized)) = cached

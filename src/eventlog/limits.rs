@@ -3,7 +3,7 @@
 use crate::{Bytes, Error};
 
 /// One line, and so one SQL plan.
-pub const LINE: Bytes = Bytes::mib(256);
+pub const LINE: Bytes = Bytes::gib(1);
 /// One lz4 or snappy block, packed or unpacked. Spark's default is 32 KiB.
 pub const BLOCK: Bytes = Bytes::mib(64);
 /// All the text of a log.
@@ -27,7 +27,7 @@ pub const STAGES: u64 = 1_000_000;
 /// RDDs.
 pub const RDDS: u64 = 5_000_000;
 /// Copies of cached blocks.
-pub const BLOCKS: u64 = 20_000_000;
+pub const BLOCKS: u64 = 50_000_000;
 /// Accumulators of each stage, and values of those that the driver sets.
 pub const METRICS: u64 = 10_000_000;
 /// Stages that jobs list, skipped ones included.

@@ -1,5 +1,7 @@
 //! Rows between two steps: those of the whole stage, and one task's part of them.
 
+use std::rc::Rc;
+
 use crate::{
     fitted,
     notation::{Count, Size},
@@ -143,18 +145,20 @@ impl Resize {
 }
 
 /// The rows at one point of a stage that is being planned, in all and by task.
+#[derive(Clone)]
 pub struct Rows {
     pub flow: Flow,
-    pub parts: Vec<Part>,
+    /// Shared until they change, so that a stage which runs one task of a wide dataset does not pay for all.
+    pub parts: Rc<Vec<Part>>,
 }
 
 impl Rows {
     pub fn new(flow: Flow, parts: Vec<Part>) -> Self {
-        Self { flow: Flow { rows: total(&parts), ..flow }, parts }
+        Self { flow: Flow { rows: total(&parts), ..flow }, parts: parts.into() }
     }
 
     pub fn apply(&mut self, transform: Transform) -> Transform {
-        self.parts.iter_mut().for_each(|part| *part = transform.apply(*part));
+        Rc::make_mut(&mut self.parts).iter_mut().for_each(|part| *part = transform.apply(*part));
         self.flow.rows = total(&self.parts);
         transform
     }
@@ -187,7 +191,10 @@ impl Rows {
         let (ours, theirs) = (self.flow, other.flow);
         let rows = (ours.rows + theirs.rows).max(1.0);
         let mean = |size: fn(Flow) -> f64| (size(ours) * ours.rows + size(theirs) * theirs.rows) / rows;
-        self.parts.iter_mut().zip(&other.parts).for_each(|(part, other)| *part = part.with(*other));
+        Rc::make_mut(&mut self.parts)
+            .iter_mut()
+            .zip(other.parts.iter())
+            .for_each(|(part, other)| *part = part.with(*other));
         self.flow = Flow {
             rows: total(&self.parts),
             row_size: mean(|flow| flow.row_size),

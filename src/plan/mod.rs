@@ -11,7 +11,7 @@ pub use shuffle::Writer;
 
 use crate::{
     Result, fitted, limits,
-    operators::{Flow, Part},
+    operators::{Flow, Rows},
     random::Seed,
     scenario::{
         format::{Partitions, Records},
@@ -52,7 +52,8 @@ pub struct Shuffle {
 /// A dataset as it is read in place.
 pub struct Scanned<'a> {
     pub flow: Flow,
-    pub parts: Vec<Part>,
+    /// The same, by partition.
+    pub rows: Rows,
     /// The steps that compute a partition, unless it is a source.
     pub recipe: Option<Pipeline<'a>>,
     /// The time that a source takes for each row, if it is timed apart from its readers.
@@ -82,7 +83,7 @@ impl<'a> Planner<'a> {
     pub fn stage(&mut self, stage: &'a Stage, conditions: Conditions<'_>) -> Result<StagePlan<'a>> {
         let goal =
             pipeline::Goal { into: stage.write, shuffled: true, time: stage.total_time, first: stage.only_first };
-        let pipeline = self.pipeline(&stage.steps, goal, conditions)?;
+        let (pipeline, _) = self.pipeline(&stage.steps, goal, conditions)?;
         let write = stage.write.map(|id| {
             let (data, maps) = (&self.app.data[id], u64::from(pipeline.surroundings.tasks));
             let partitions = partition_count(data, maps, conditions.settings);
@@ -132,14 +133,13 @@ impl<'a> Planner<'a> {
                 };
                 let stated = data.compute_time.map(|time| time.as_secs() * flow.scale / flow.rows.max(1.0));
                 let assumed = if data.timed { flow.work_per_row() * fitted::SECONDS_PER_BYTE } else { 0.0 };
-                Scanned { flow, parts, recipe: None, seconds_per_row: stated.unwrap_or(assumed) }
+                Scanned { flow, rows: Rows::new(flow, parts), recipe: None, seconds_per_row: stated.unwrap_or(assumed) }
             } else {
                 let goal = pipeline::Goal { into: Some(id), shuffled: false, time: data.compute_time, first: None };
-                let mut recipe = self.pipeline(&data.recipe, goal, conditions)?;
-                let parts = std::mem::take(&mut recipe.parts);
-                Scanned { flow: recipe.output, parts, recipe: Some(recipe), seconds_per_row: 0.0 }
+                let (recipe, rows) = self.pipeline(&data.recipe, goal, conditions)?;
+                Scanned { flow: recipe.output, rows, recipe: Some(recipe), seconds_per_row: 0.0 }
             };
-            self.splits += scanned.parts.len() as u64;
+            self.splits += scanned.rows.parts.len() as u64;
             limits::SIZES.check(self.splits)?;
             self.scans[id] = Some(Box::new(scanned));
         }

@@ -1,5 +1,7 @@
 //! Steps with their numbers filled in: how many rows pass each, and how long a row takes there.
 
+use std::rc::Rc;
+
 use super::{
     Conditions, Planner,
     adaptive::{self, Side},
@@ -22,8 +24,6 @@ pub struct Pipeline<'a> {
     /// The rows before that, and after.
     pub last: Flow,
     pub output: Flow,
-    /// Each task's part of `output`; kept only for a recipe.
-    pub(super) parts: Vec<Part>,
     /// The time to write one of the last step's rows.
     pub seconds_per_written_row: f64,
     /// Each task's time, where there are no rows to share the stated time by.
@@ -38,7 +38,7 @@ pub struct PlannedStep<'a> {
     /// For a join: whether the side that its output follows is the second on the stack.
     pub follows_second: bool,
     /// For a shuffle read: each task's rows.
-    pub parts: Vec<Part>,
+    pub parts: Option<Rc<Vec<Part>>>,
     /// The time for a row to enter, and for one to leave.
     pub seconds: (f64, f64),
 }
@@ -54,18 +54,21 @@ pub(super) struct Goal {
 }
 
 impl<'a> Planner<'a> {
+    /// The planned steps, and the rows that they give.
     pub(super) fn pipeline(
         &mut self,
         steps: &'a [Step],
         goal: Goal,
         conditions: Conditions<'_>,
-    ) -> Result<Pipeline<'a>> {
+    ) -> Result<(Pipeline<'a>, Rows)> {
         let (tasks, reads) = self.inputs(steps, conditions)?;
         let (mut reads, mut stack) = (reads.into_iter(), Vec::new());
         let planned = steps.iter().map(|step| self.step(step, tasks as usize, &mut reads, &mut stack)).collect();
         let mut rows = stack.pop().expect("steps leave one stream");
         let last = rows.flow;
         let finish = goal.into.map_or(Transform::SAME, |data| self.become_dataset(&mut rows, data, goal.shuffled));
+        // A dataset has a whole number of rows.
+        let output = if goal.into.is_some() { Flow { rows: rows.flow.rows.round(), ..rows.flow } } else { rows.flow };
         let mut pipeline = Pipeline {
             surroundings: Surroundings {
                 // Counts and times are those of all the tasks, though only the first may run.
@@ -76,8 +79,7 @@ impl<'a> Planner<'a> {
             steps: planned,
             finish,
             last,
-            output: rows.flow,
-            parts: if goal.shuffled { Vec::new() } else { rows.parts },
+            output,
             seconds_per_written_row: 0.0,
             seconds_per_task: 0.0,
             hot_key_share: 0.0,
@@ -86,7 +88,7 @@ impl<'a> Planner<'a> {
             pipeline.hot_key_share = self.app.data[data].key_law.heavy.iter().map(|key| key.share).fold(0.0, f64::max);
         }
         pipeline.divide_time(goal, tasks);
-        Ok(pipeline)
+        Ok((pipeline, rows))
     }
 
     /// The task count, and each task's rows in each shuffle that is read. A scan fixes the count.
@@ -95,7 +97,7 @@ impl<'a> Planner<'a> {
         for step in steps {
             match *step {
                 Step::Tasks(count) => fixed = Some(count),
-                Step::Scan(data) => fixed = fixed.or(Some(self.scan(data, conditions)?.parts.len() as u64)),
+                Step::Scan(data) => fixed = fixed.or(Some(self.scan(data, conditions)?.rows.parts.len() as u64)),
                 Step::Broadcast { data, .. } => drop(self.scan(data, conditions)?),
                 Step::Read(data) => reads.push(data),
                 _ => {}
@@ -150,8 +152,9 @@ impl<'a> Planner<'a> {
                 Rows::new(flow, vec![Part::default(); tasks])
             }
             Step::Scan(data) => {
-                let scanned = self.scanned(data);
-                Rows::new(scanned.flow, scanned.parts.iter().copied().cycle().take(tasks).collect())
+                let rows = &self.scanned(data).rows;
+                let repeated = || Rows::new(rows.flow, rows.parts.iter().copied().cycle().take(tasks).collect());
+                if rows.parts.len() == tasks { rows.clone() } else { repeated() }
             }
             Step::Read(data) => Rows::new(
                 Flow { keyed: true, ..self.shuffle(data).flow },
@@ -174,7 +177,7 @@ impl<'a> Planner<'a> {
                 larger
             }
         };
-        let (input, parts) = (rows.flow, step.shuffle().map_or_else(Vec::new, |_| rows.parts.clone()));
+        let (input, parts) = (rows.flow, step.shuffle().map(|_| rows.parts.clone()));
         let effect = self.effect(step, &mut rows, added);
         let planned = Planned { input, output: rows.flow, effect };
         stack.push(rows);
@@ -204,7 +207,7 @@ impl<'a> Planner<'a> {
             _ => Transform::to_total(flow.rows, &rows.parts),
         };
         rows.apply(transform);
-        rows.flow = Flow { rows: rows.flow.rows.round(), ..flow };
+        rows.flow = Flow { rows: rows.flow.rows, ..flow };
         transform
     }
 }
