@@ -3,12 +3,15 @@
 #[path = "../../tests/it/fuzz/targets.rs"]
 pub mod targets;
 
-use std::{fs, path::Path};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
 
-/// Puts a target's seeds in the folder that `cargo fuzz run NAME` starts from.
-pub fn sow(name: &str, target: &targets::Target) {
+/// Puts a target's seeds in the folder that `run` names as the corpus.
+pub fn sow(target: &targets::Target) {
     let here = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let corpus = here.join("corpus").join(name);
+    let corpus = PathBuf::from(env::var_os("SPILLCAST_CORPUS").expect("start a target with fuzz/run"));
     fs::create_dir_all(&corpus).unwrap();
     for (index, seed) in (target.seeds)(&here.join("..")).iter().enumerate() {
         fs::write(corpus.join(format!("seed-{index}")), seed).unwrap();
@@ -32,7 +35,7 @@ macro_rules! fuzz {
     ($target:ident) => {
         use $crate::targets::$target;
 
-        libfuzzer_sys::fuzz_target!(init: $crate::sow(env!("CARGO_BIN_NAME"), &$target), |input: &[u8]| {
+        libfuzzer_sys::fuzz_target!(init: $crate::sow(&$target), |input: &[u8]| {
             $target.answers(input);
         });
         libfuzzer_sys::fuzz_mutator!(|buffer: &mut [u8], length: usize, most: usize, seed: u32| {

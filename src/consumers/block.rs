@@ -50,6 +50,8 @@ pub struct Block {
     growth: f64,
     state: State,
     reserved: Bytes,
+    /// The element at which it next asks for more.
+    next_check: f64,
 }
 
 impl Block {
@@ -61,6 +63,7 @@ impl Block {
             growth: settings.unroll_growth_factor.max(1.0),
             state: if spec.use_memory { State::Computing } else { State::Homeless },
             reserved: Bytes::ZERO,
+            next_check: 0.0,
         }
     }
 
@@ -77,10 +80,15 @@ impl Block {
         self.spec.size.0 as f64 * self.spec.estimate / self.spec.elements.max(1.0)
     }
 
-    /// Of the elements 1, 17, 33 and so on, the first at which the size has passed the reservation.
-    fn next_check(&self) -> f64 {
-        let covered = (self.reserved.0 as f64 / self.bytes_per_element()).floor();
-        (covered / self.check_period).ceil() * self.check_period + 1.0
+    /// The size is checked at elements 1, 17, 33 and so on, and the next that counts is the first past `reserved`.
+    fn set_reserved(&mut self, reserved: Bytes) {
+        self.reserved = reserved;
+        self.next_check = if reserved.is_zero() {
+            0.0
+        } else {
+            let covered = (reserved.0 as f64 / self.bytes_per_element()).floor();
+            (covered / self.check_period).ceil() * self.check_period + 1.0
+        };
     }
 
     /// Bytes from disk need one request for their exact size.
@@ -90,20 +98,19 @@ impl Block {
 
     fn unroll(&mut self, memory: &mut Memory<'_>) -> Action {
         let (task, BlockSpec { id, mode, size, elements, .. }) = (memory.ledger.task(), self.spec);
-        let is_first = self.reserved.is_zero();
-        if self.unrolls() && (is_first || self.next_check() <= elements) {
-            let element = if is_first { 0.0 } else { self.next_check() };
+        let element = self.next_check;
+        if self.unrolls() && (self.reserved.is_zero() || element <= elements) {
             let target =
                 Bytes((element * self.bytes_per_element() * self.growth).ceil() as u64).max(self.first_reservation);
             if memory.manager.reserve_unroll(task, id, mode, target.saturating_sub(self.reserved)) {
-                self.reserved = target;
+                self.set_reserved(target);
             } else {
                 self.state = self.refusal(position(element, elements));
             }
         } else if memory.manager.store_unrolled(task, id, mode, self.reserved, size) == Put::Refused {
             self.state = self.refusal(1.0);
         } else {
-            self.reserved = Bytes::ZERO;
+            self.set_reserved(Bytes::ZERO);
             memory.manager.lock(task, id);
             if std::mem::replace(&mut self.state, State::Placed) == State::Computing {
                 return Action::Cached(Placement::Memory(id));
@@ -127,7 +134,7 @@ impl MemoryConsumer for Block {
     fn next_need(&self) -> f64 {
         match self.state {
             State::Computing | State::Promoting if self.reserved.is_zero() => 0.0,
-            State::Computing | State::Promoting => position(self.next_check(), self.spec.elements),
+            State::Computing | State::Promoting => position(self.next_check, self.spec.elements),
             State::Refused(until) => until,
             State::Homeless | State::Placed | State::Reading => 1.0,
         }
@@ -138,7 +145,8 @@ impl MemoryConsumer for Block {
         match self.state {
             State::Computing | State::Promoting => self.unroll(memory),
             State::Refused(_) => {
-                memory.manager.release_unroll(task, mode, std::mem::take(&mut self.reserved));
+                memory.manager.release_unroll(task, mode, self.reserved);
+                self.set_reserved(Bytes::ZERO);
                 self.state = if use_memory { State::Homeless } else { State::Placed };
                 Action::Next
             }

@@ -55,9 +55,12 @@ pub fn tasks(sides: &[Side], conditions: Conditions<'_>) -> Vec<Vec<Part>> {
     let count = sides[0].parts.len();
     let together: Vec<f64> = (0..count).map(|at| sizes.iter().map(|side| side[at]).sum()).collect();
     let packer = Packer::new(together.iter().sum(), conditions);
-    let rules: Vec<_> = (sides.iter().zip(&sizes))
-        .map(|(side, sizes)| (side.splittable && adaptive.skew_join).then(|| SkewRule::new(sizes, conditions)))
-        .collect();
+    let rule = |(side, sizes): (&Side, &Vec<f64>)| {
+        let may_split = adaptive.skew_join && side.splittable;
+        let is_large = |size: &f64| *size > adaptive.skew_threshold.0 as f64;
+        (may_split && sizes.iter().any(is_large)).then(|| SkewRule::new(sizes, conditions))
+    };
+    let rules: Vec<_> = sides.iter().zip(&sizes).map(rule).collect();
 
     let mut tasks = vec![Vec::new(); sides.len()];
     let skewed = |side: usize, at: usize| rules[side].filter(|rule| sizes[side][at] > rule.threshold);

@@ -45,16 +45,13 @@ impl Inputs {
         folder
     }
 
-    /// Two cached datasets of so many blocks in all, each twice the size of memory, that evict each other.
-    pub fn blocks(&self, blocks: u32) -> PathBuf {
+    /// Two cached datasets of so many blocks in all, that evict each other. An executor holds about 2,400.
+    pub fn blocks(&self, blocks: u32, executors: u32) -> PathBuf {
         let data = format!("{{ size = '{}k', splits = {}, cache = true }}", u64::from(blocks) * 1024, blocks / 2);
-        let spark = format!(
-            "spark = {{ executor.instances = {}, executor.cores = 4, executor.memory = '8g' }}",
-            blocks / 10_000
-        );
+        let spark = format!("spark.executor = {{ instances = {executors}, cores = 4, memory = '8g' }}");
         let jobs = "{ stage = [{ scan = 'a' }] }, { stage = [{ scan = 'b' }] }";
         self.scenario(
-            &format!("blocks-{blocks}"),
+            &format!("blocks-{blocks}-{executors}"),
             &format!("{spark}\ndata = {{ a = {data}, b = {data} }}\njob = [{jobs}, {jobs}]"),
         )
     }

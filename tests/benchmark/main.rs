@@ -82,7 +82,7 @@ fn commands(inputs: &Inputs) -> Table {
     for call in ["INPUT", peers::SWEEP, "tune INPUT", "report INPUT", "compare INPUT INPUT"] {
         command(&mut table, "skewed-join.toml", &join, call);
     }
-    command(&mut table, "a million blocks evicted", &inputs.blocks(1_000_000), "INPUT --json");
+    command(&mut table, "a million blocks evicted", &inputs.blocks(1_000_000, 100), "INPUT --json");
     command(&mut table, "a task of 10,000 spills", &inputs.spills(10_000), "INPUT");
     command(&mut table, "1,000 logs", &inputs.fleet(1_000), "tune INPUT");
     table
@@ -92,14 +92,18 @@ fn commands(inputs: &Inputs) -> Table {
 fn scaling(inputs: &Inputs) -> Table {
     let mut table = Table::new(["ten times the", "seconds", "then", "ratio", "peak MB", "then", "ratio"]);
     let usual = Large::default();
-    let cases: [(&str, &dyn Fn(u32) -> std::path::PathBuf); 8] = [
+    let cases: [(&str, &dyn Fn(u32) -> std::path::PathBuf); 10] = [
         ("tasks", &|times| inputs.log(Large { tasks: 100_000 * u64::from(times), executors: 200, ..usual })),
         ("stages", &|times| inputs.log(Large { tasks: 20_000 * u64::from(times), stages: 2_000 * times, ..usual })),
-        ("executors", &|times| inputs.log(Large { tasks: 20_000 * u64::from(times), executors: 200 * times, ..usual })),
-        ("executors that sort", &|times| inputs.sort(200 * times)),
-        ("executors lost", &|times| inputs.losses(50 * times)),
+        ("executors", &|times| inputs.log(Large { tasks: 200_000, executors: 200 * times, ..usual })),
+        ("executors and tasks", &|times| {
+            inputs.log(Large { tasks: 20_000 * u64::from(times), executors: 200 * times, ..usual })
+        }),
+        ("executors and sorting tasks", &|times| inputs.sort(200 * times)),
+        ("executors, blocks and losses", &|times| inputs.losses(50 * times)),
         ("jobs at once", &|times| inputs.fair_jobs(2_000 * times)),
-        ("blocks", &|times| inputs.blocks(100_000 * times)),
+        ("blocks", &|times| inputs.blocks(100_000 * times, 10)),
+        ("executors and blocks", &|times| inputs.blocks(100_000 * times, 10 * times)),
         ("spills", &|times| inputs.spills(10_000 * times)),
     ];
     for (name, input) in cases {
