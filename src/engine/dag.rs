@@ -55,7 +55,6 @@ impl<'a> World<'a> {
         let parallelism = *self.nodes[node].parallelism.get_or_insert(parallelism);
         let plan = self.planner.stage(stage, Conditions { settings, parallelism })?;
         let count = plan.pipeline.surroundings.tasks;
-        limits::TASKS.check(self.tally.totals.tasks + u64::from(self.allocation.unfinished_tasks + count))?;
         self.check_size(&plan)?;
         if !self.size_broadcasts(&plan.pipeline, id) {
             return Ok(());
@@ -85,8 +84,11 @@ impl<'a> World<'a> {
         self.offer_all()
     }
 
-    /// Refuses at once a stage whose pages alone would spend the budget of events.
+    /// Refuses at once a stage that is bound to pass a limit: by its tasks, or by the events of its pages alone.
     fn check_size(&self, plan: &StagePlan<'_>) -> Result<()> {
+        let unfinished = u64::from(self.allocation.unfinished_tasks + plan.pipeline.surroundings.tasks);
+        limits::TASKS.check(self.tally.totals.tasks + unfinished)?;
+        limits::SLOTS.check(unfinished.min(u64::from(self.allocation.alive) * u64::from(self.setup.layout.slots)))?;
         let paged = plan.pipeline.steps.iter().filter(|step| step.step.is(&[Role::Sort]));
         let pages =
             paged.map(|step| step.planned.input.bytes()).sum::<f64>() / self.setup.layout.page_size.0.max(1) as f64;

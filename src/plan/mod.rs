@@ -84,6 +84,8 @@ impl<'a> Planner<'a> {
         let goal =
             pipeline::Goal { into: stage.write, shuffled: true, time: stage.total_time, first: stage.only_first };
         let (pipeline, _) = self.pipeline(&stage.steps, goal, conditions)?;
+        // Its repeats will take as much, so there is no need to wait for them.
+        limits::PLANNING.check(pipeline.planning.saturating_mul(stage.runs))?;
         let write = stage.write.map(|id| {
             let (data, maps) = (&self.app.data[id], u64::from(pipeline.surroundings.tasks));
             let partitions = partition_count(data, maps, conditions.settings);

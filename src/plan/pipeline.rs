@@ -30,6 +30,8 @@ pub struct Pipeline<'a> {
     pub seconds_per_task: f64,
     /// The heaviest key's share of the largest shuffle read.
     pub hot_key_share: f64,
+    /// What it counts towards [`limits::PLANNING`].
+    pub(super) planning: u64,
 }
 
 pub struct PlannedStep<'a> {
@@ -61,7 +63,7 @@ impl<'a> Planner<'a> {
         goal: Goal,
         conditions: Conditions<'_>,
     ) -> Result<(Pipeline<'a>, Rows)> {
-        let (tasks, reads) = self.inputs(steps, conditions)?;
+        let (tasks, reads, planning) = self.inputs(steps, conditions)?;
         let (mut reads, mut stack) = (reads.into_iter(), Vec::new());
         let planned = steps.iter().map(|step| self.step(step, tasks as usize, &mut reads, &mut stack)).collect();
         let mut rows = stack.pop().expect("steps leave one stream");
@@ -83,6 +85,7 @@ impl<'a> Planner<'a> {
             seconds_per_written_row: 0.0,
             seconds_per_task: 0.0,
             hot_key_share: 0.0,
+            planning,
         };
         if let Some(data) = pipeline.largest_input().and_then(|input| input.step.shuffle()) {
             pipeline.hot_key_share = self.app.data[data].key_law.heavy.iter().map(|key| key.share).fold(0.0, f64::max);
@@ -91,8 +94,8 @@ impl<'a> Planner<'a> {
         Ok((pipeline, rows))
     }
 
-    /// The task count, and each task's rows in each shuffle that is read. A scan fixes the count.
-    fn inputs(&mut self, steps: &'a [Step], conditions: Conditions<'_>) -> Result<(u64, Vec<Vec<Part>>)> {
+    /// The task count, each task's rows in each shuffle that is read, and the work of planning. A scan fixes the count.
+    fn inputs(&mut self, steps: &'a [Step], conditions: Conditions<'_>) -> Result<(u64, Vec<Vec<Part>>, u64)> {
         let (mut fixed, mut reads) = (None, Vec::new());
         for step in steps {
             match *step {
@@ -106,7 +109,8 @@ impl<'a> Planner<'a> {
         let count = fixed.unwrap_or_else(|| self.shuffle(reads[0]).partitions);
         limits::PARTITIONS.check(count)?;
         let heavy_keys: usize = reads.iter().map(|id| self.app.data[*id].key_law.heavy.len()).sum();
-        self.planning += count * steps.len() as u64 + heavy_keys as u64;
+        let planning = count * steps.len() as u64 + heavy_keys as u64;
+        self.planning += planning;
         limits::PLANNING.check(self.planning)?;
         let deal =
             |id: DataId| shuffle::partitions(id, &self.app.data[id], self.shuffle(id).flow, count.max(1), self.seed);
@@ -114,7 +118,7 @@ impl<'a> Planner<'a> {
             || !conditions.settings.adaptive.enabled
             || !reads.iter().all(|id| self.app.data[*id].adaptive)
         {
-            return Ok((count, reads.into_iter().map(deal).collect()));
+            return Ok((count, reads.into_iter().map(deal).collect(), planning));
         }
         let side = |(id, splittable): (&DataId, bool)| {
             let (shuffle, estimate) = (self.shuffle(*id), self.app.data[*id].size_estimate);
@@ -133,7 +137,7 @@ impl<'a> Planner<'a> {
             .collect();
         let tasks = adaptive::tasks(&sides, conditions);
         limits::PARTITIONS.check(tasks[0].len() as u64)?;
-        Ok((tasks[0].len() as u64, tasks))
+        Ok((tasks[0].len() as u64, tasks, planning))
     }
 
     /// Takes a step's inputs off the stack, and puts its output there.

@@ -53,6 +53,8 @@ pub struct Stage {
     pub job: usize,
     /// Its job and its index there in the file; none for an implied map stage.
     pub declared: Option<(usize, usize)>,
+    /// How many times it runs, if nothing is lost.
+    pub runs: u64,
     pub steps: Vec<Step>,
     pub write: Option<DataId>,
     pub output: Option<Output>,

@@ -399,6 +399,12 @@ fn work_past_a_limit_is_refused_before_it_is_done() {
         (shuffled("rows = 1e15", "'sort'"), "", "4000000 partitions in one stage"),
         (shuffled("rows = 1e18, splits = 4, partitions = 4", "'sort'"), "", "100000000 memory requests"),
         (shuffled("rows = 1, partitions = 4e6", &"'map', ".repeat(600)), "", "partitions times operators"),
+        (
+            "data.t = { rows = 1, partitions = 1e5, adaptive = true }\njob = [{ repeat = 1e5, stage = [{ read = 't' }] }]".to_owned(),
+            "",
+            "partitions times operators",
+        ),
+        ("stage = [{ tasks = 2e6 }]".to_owned(), "executor.instances=1000 executor.cores=2000", "running at once"),
         ("job = [{ repeat = 1e12, stage = [{ tasks = 1 }] }]".to_owned(), "", "1000000 stages and jobs"),
         (format!("data.d0.rows = 1\n{chain}stage = [{{ scan = 'd201' }}]"), "", "200 datasets"),
         ("stage = [{ tasks = 1 }]".to_owned(), "executor.instances=100001", "100000 executors"),

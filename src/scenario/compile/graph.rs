@@ -196,6 +196,7 @@ impl Graph<'_> {
     }
 
     fn add_stage(&mut self, stage: usize, delay: Time) -> u32 {
+        self.app.stages[stage].runs += 1;
         let node = self.add_node(Some(stage), delay);
         self.edge(self.run.start, node);
         self.edge(node, self.run.end);
