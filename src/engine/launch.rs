@@ -36,7 +36,7 @@ impl World<'_> {
             throughout: Unmanaged::of_task(stage, settings, built.rows_read, set.plan.pipeline.last.row_size),
             map_output: built.map_output,
             rows: built.rows_read as u64,
-            need: self.recorder.as_mut().and_then(|recorder| recorder.need(set.stage, execution)),
+            need: self.recorder.as_mut().and_then(|recorder| recorder.needs.of(set.stage, built.rows_read, execution)),
             ..Task::default()
         };
         let needs_memory = execution.program.consumers() > 0;

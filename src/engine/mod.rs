@@ -30,6 +30,7 @@ mod failure;
 mod jvm;
 mod launch;
 mod loss;
+mod needs;
 mod pools;
 mod program;
 mod queue;

@@ -1,9 +1,9 @@
 //! Watches a run and cannot change it.
 
-use super::{Run, Setup, executor::Executor, task::Task};
+use super::{Run, Setup, executor::Executor, needs::Needs, task::Task};
 use crate::{
     Bytes, Error, Result, Time,
-    consumers::{Execution, SpillEvent},
+    consumers::SpillEvent,
     limits,
     memory::MemoryMode,
     outcome::{Demand, EvictionRecord, Recording, Sample, Shortage, SpillRecord, TaskEnd, TaskRecord},
@@ -13,16 +13,11 @@ use crate::{
 const STEPS: u64 = 500;
 /// Executors in a timeline, besides the focus.
 const EXECUTORS: usize = 16;
-/// Steps for finding needs: in all, beyond twice the run's own, and at the least for each task.
-const SPARE_NEED_STEPS: u64 = 1 << 22;
-const LEAST_NEED_STEPS: u64 = 256;
 
 pub struct Recorder {
     recording: Recording,
     next_sample: Time,
-    was_held_back: Vec<bool>,
-    /// What is left for finding tasks' needs. A run that fails early is short, however much they are.
-    need_steps: u64,
+    pub needs: Needs,
 }
 
 impl Recorder {
@@ -40,12 +35,7 @@ impl Recorder {
             datasets: setup.app.data.iter().map(|data| data.name.clone()).collect(),
             ..Recording::default()
         };
-        Ok(Self {
-            recording,
-            next_sample: Time::ZERO,
-            was_held_back: run.was_held_back.clone(),
-            need_steps: 2 * run.events + SPARE_NEED_STEPS,
-        })
+        Ok(Self { recording, next_sample: Time::ZERO, needs: Needs::new(setup, run) })
     }
 
     /// Nothing changes between events, so the state now holds for every step before the next.
@@ -72,17 +62,6 @@ impl Recorder {
             }
             self.next_sample += self.recording.step;
         }
-    }
-
-    /// What a task that is about to start would hold with no cap; none if that will be its own peak.
-    pub fn need(&mut self, stage: usize, execution: &Execution) -> Option<Bytes> {
-        if !self.was_held_back[stage] {
-            return None;
-        }
-        let allowed = (self.need_steps / 2).max(LEAST_NEED_STEPS);
-        let need = execution.need(allowed);
-        self.need_steps = self.need_steps.saturating_sub(need.steps);
-        Some(need.peak)
     }
 
     pub fn task(&mut self, task: &Task, peak: Bytes, failures: u32, end: TaskEnd, now: Time) {

@@ -50,9 +50,6 @@ impl<'a> Document<'a> {
             }
             .map_err(|error| error.at(document.place(span)))?;
         }
-        if !edits.is_empty() {
-            spelling::standardize(&mut document.root);
-        }
         // A version is text even if it is written as a number.
         if let Some(version) = document.root().key("spark_version").value
             && let Some(text) = scalar_text(version.get_ref())

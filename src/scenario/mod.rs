@@ -55,6 +55,11 @@ pub enum Edit {
     Variant(String),
 }
 
+/// A path as for [`Edit::Set`], with the format's own keys in their standard spelling.
+pub(crate) fn standard_path(path: &str) -> String {
+    spelling::Path::new(path.split('.').map(str::trim)).steps.join(".")
+}
+
 impl Scenario {
     /// Reads a scenario file.
     pub fn load(path: &Path) -> Result<Self> {

@@ -69,12 +69,30 @@ fn respell(value: &mut Spanned<DeValue<'_>>, level: Level) {
 }
 
 /// A path into a scenario, respelled likewise.
-pub fn standard_path(path: &[&str]) -> Vec<String> {
-    let mut level = Level::Keys;
-    let step = |key: &&str| {
-        let key = level.spell(key).into_owned();
-        level = level.below(&key);
-        key
-    };
-    path.iter().map(step).collect()
+pub struct Path {
+    pub steps: Vec<String>,
+    /// How many steps lead to a table of Spark's settings, if it enters one.
+    pub settings_at: Option<usize>,
+    /// What is at its end.
+    end: Level,
+}
+
+impl Path {
+    pub fn new<'a>(written: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut path = Self { steps: Vec::new(), settings_at: None, end: Level::Keys };
+        for step in written {
+            let step = path.end.spell(step).into_owned();
+            if matches!(path.end, Level::Keys) && step == "spark" {
+                path.settings_at = Some(path.steps.len() + 1);
+            }
+            path.end = path.end.below(&step);
+            path.steps.push(step);
+        }
+        path
+    }
+
+    /// Respells the keys within a value that is to go there.
+    pub fn standardize(&self, value: &mut Spanned<DeValue<'_>>) {
+        respell(value, self.end);
+    }
 }

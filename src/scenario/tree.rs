@@ -7,7 +7,7 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-use super::spelling::standard_path;
+use super::spelling::Path;
 use crate::{Error, Result, error::did_you_mean};
 
 pub type Value<'a> = Spanned<DeValue<'a>>;
@@ -44,13 +44,14 @@ pub fn respan<'a>(value: DeValue<'a>, span: &Range<usize>) -> Value<'a> {
 }
 
 /// Puts `value` at `path`. Lists are entered by an item's name or index, and `stage.NAME` looks in every job.
-pub fn graft<'a>(root: &mut Value<'a>, path: &[&str], value: Value<'a>) -> Result<()> {
+pub fn graft<'a>(root: &mut Value<'a>, path: &[&str], mut value: Value<'a>) -> Result<()> {
     const DEEPEST_PATH: usize = 32;
     if path.len() > DEEPEST_PATH {
         return Err(Error::input(format!("a path has at most {DEEPEST_PATH} parts")));
     }
-    let path = standard_path(path);
-    let path: &[&str] = &path.iter().map(String::as_str).collect::<Vec<_>>();
+    let standard = Path::new(path.iter().copied());
+    standard.standardize(&mut value);
+    let path: &[&str] = &standard.steps.iter().map(String::as_str).collect::<Vec<_>>();
     let jobs = root.get_ref().get("job").and_then(|jobs| jobs.get_ref().as_array());
     if let (["stage", name, ..], Some(jobs)) = (path, jobs) {
         let names = |job| stage_names(job).collect::<Vec<_>>();
@@ -71,7 +72,7 @@ pub fn graft<'a>(root: &mut Value<'a>, path: &[&str], value: Value<'a>) -> Resul
     for (depth, step) in path.iter().enumerate() {
         node = enter(node, depth.checked_sub(1).map_or("", |above| path[above]), step, value.span())?;
         // A setting is one key, whether its dots were quoted or not.
-        if *step == "spark" && depth + 1 < path.len() {
+        if standard.settings_at == Some(depth + 1) && depth + 1 < path.len() {
             let rest = path[depth + 1..].strip_prefix(&["spark"]).unwrap_or(&path[depth + 1..]).join(".");
             let key = if rest.starts_with("spillcast.") { rest } else { format!("spark.{rest}") };
             node = enter(node, "spark", &key, value.span())?;

@@ -12,7 +12,7 @@ use crate::{
     Bytes, Error, Result, Time,
     engine::WhatIf,
     error::did_you_mean,
-    scenario::Scenario,
+    scenario::{Scenario, standard_path},
     settings::{Key, Kind, Settings, keys},
 };
 
@@ -52,6 +52,7 @@ fn forms() -> String {
 impl Axis {
     /// An axis over a list of values and ranges, such as `1g,2g..8g:2g`.
     pub fn new(key: &str, values: &str) -> Result<Self> {
+        let key = &standard_key(key);
         let kind = kind_of(key, values)?;
         let mut axis = Self { key: key.to_owned(), values: Vec::new(), today: None, kind };
         for item in items(values) {
@@ -219,6 +220,17 @@ impl Axis {
     }
 }
 
+/// `scale` and paths into the scenario may be in any case, as in its file.
+fn standard_key(key: &str) -> String {
+    let path = standard_path(key);
+    let is_known = path == SCALE || Key::named(&path).is_some() || is_path(&path);
+    if is_known { path } else { key.to_owned() }
+}
+
+fn is_path(key: &str) -> bool {
+    SCENARIO_TABLES.iter().any(|table| key.starts_with(table))
+}
+
 fn kind_of(key: &str, values: &str) -> Result<Kind> {
     if let Some(key) = Key::named(key) {
         return Ok(key.kind);
@@ -226,7 +238,7 @@ fn kind_of(key: &str, values: &str) -> Result<Kind> {
     if key == SCALE {
         return Ok(Kind::Number);
     }
-    if SCENARIO_TABLES.iter().any(|table| key.starts_with(table)) {
+    if is_path(key) {
         // The scenario checks its own values; only a range needs to know what they are.
         let first = values.split_once("..").map(|(first, _)| first.rsplit(',').next().unwrap_or(first).trim());
         return Ok(match first {
@@ -290,6 +302,12 @@ mod tests {
         assert_eq!(values("spark.executor.cores=1..4"), "1 2 3 4");
         assert_eq!(values("spark.locality.wait=0..1s:500ms"), "0s 500ms 1s");
         assert_eq!(values("spark.master=local-cluster[1,2,700], yarn"), "local-cluster[1,2,700] yarn");
+    }
+
+    #[test]
+    fn a_path_in_another_case_is_the_same_axis() {
+        let axes = ["data.Orders.row_size=1,2", "Data.Orders.Row-Size=3,4"].map(|text| text.parse::<Axis>().unwrap());
+        assert!(Axis::grid_size(&axes).unwrap_err().to_string().contains("data.Orders.row_size is varied twice"));
     }
 
     #[test]

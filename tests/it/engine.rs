@@ -469,3 +469,19 @@ fn a_tasks_need_is_not_bounded_by_the_pages_of_a_small_heap() {
         trace(&shuffled("size = '60g', row_size = 1000, splits = 1, partitions = 1", "'sort'"), "executor.memory=1g");
     assert!(recording.demand[1].max > Bytes::gib(60));
 }
+
+#[test]
+fn like_tasks_have_like_needs_even_when_there_are_too_many_to_work_each_out() {
+    let job = "data = { a = { size = '200g', splits = 1 }, b = { size = '200g', splits = 1 } }
+               stage = [{ read = ['a', 'b'], operators = [{ shuffled-hash-join.key = 'bytes' }, 'hash-aggregate'] }]";
+    let scenario = Scenario::parse("test.toml", job).unwrap();
+    let settings =
+        what_if("executor.instances=10 executor.cores=4 sql.shuffle.partitions=40 sql.adaptive.enabled=false");
+    let (failed, exact) = record(&scenario, &settings, None).unwrap();
+    assert_eq!(failed.totals.outcome, Verdict::Failed);
+    let (_, hurried) = record(&scenario, &WhatIf { most_events: Some(failed.range.events), ..settings }, None).unwrap();
+    let (exact, hurried) = (exact.demand[2], hurried.demand[2]);
+    for (ours, theirs) in [(hurried.median, exact.median), (hurried.max, exact.max)] {
+        assert!(ours.0.abs_diff(theirs.0) < theirs.0 / 100, "{hurried:?} {exact:?}");
+    }
+}

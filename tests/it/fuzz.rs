@@ -62,7 +62,8 @@ fn scenarios_survive_to_the_engine() {
 fn the_need_of_a_task_that_no_memory_could_hold_is_worked_out_quickly() {
     let job = "data.t = { rows = 1e7, splits = 1 }\n\
                stage = [{ scan = 't', operators = [{ hash-aggregate = { row_size = 1e9 } }] }]";
-    let (_, recording) = record(&Scenario::parse("job.toml", job).unwrap(), &WhatIf::default(), None).unwrap();
+    let brief = WhatIf { most_events: Some(1_000_000), ..WhatIf::default() };
+    let (_, recording) = record(&Scenario::parse("job.toml", job).unwrap(), &brief, None).unwrap();
     let need = recording.demand.iter().map(|demand| demand.max.0).max().unwrap() as f64;
     assert!((0.9e16..1.1e16).contains(&need), "{need}");
 }

@@ -179,9 +179,27 @@ fn the_formats_own_words_may_be_in_any_case_and_the_users_names_may_not() {
                  Operators = [{ Sort_Merge_Join = { With = 't', type = 'LEFT', via = [{ MAP.ROW_SIZE = 9 }] } }]";
     let [clean, typed] = [clean, typed].map(|text| Scenario::parse("job.toml", text).unwrap());
     assert_eq!(typed.file, clean.file);
-    let edited = set(&typed, &["DATA.T.Row_Size=7", "Stage.Join.Total-Time=1h"]).unwrap();
-    assert_eq!(edited.file, set(&clean, &["data.T.row_size=7", "stage.Join.total_time=1h"]).unwrap().file);
+    let edited = set(&typed, &["DATA.T.Skew={ Salt = 2 }", "data.T.skew.SALT=7", "Stage.Join.Total-Time=1h"]).unwrap();
+    assert_eq!(edited.file, set(&clean, &["data.T.skew.salt=7", "stage.Join.total_time=1h"]).unwrap().file);
 
     let twice = Scenario::parse("job.toml", "stage = [{ tasks = 1, Tasks = 2 }]").unwrap_err().to_string();
     assert!(twice.contains("unknown key `Tasks`"), "{twice}");
+}
+
+#[test]
+fn a_dataset_stage_or_job_may_have_the_name_of_a_key() {
+    for name in ["spark", "stage", "job", "data", "operators", "variant", "cache"] {
+        let text = format!(
+            "data.{name}.size = '1g'\njob = [{{ name = '{name}', stage = [{{ name = '{name}', scan = '{name}' }}] }}]"
+        );
+        let edits = [
+            format!("data.{name}.splits=3"),
+            format!("stage.{name}.only_first=2"),
+            format!("job.{name}.repeat=5"),
+            format!("job.{name}.spark.sql.shuffle.partitions=7"),
+        ];
+        let edited = set(&Scenario::parse("job.toml", &text).unwrap(), &edits.each_ref().map(String::as_str)).unwrap();
+        assert_eq!(run(&edited).totals.tasks, 10, "{name}");
+        assert_eq!(edited.job_confs()[0].get("spark.sql.shuffle.partitions"), Some("7"));
+    }
 }
