@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    ops::RangeInclusive,
     path::Path,
     process::{Command, Stdio},
     time::Instant,
@@ -9,9 +10,11 @@ use std::{
 
 use crate::inputs::Inputs;
 
-/// Rounds go on until they have taken this many seconds, or number this many.
+/// Rounds go on until they have taken this many seconds, within the bounds on their number.
 const BUDGET: f64 = 1.5;
-const MOST_ROUNDS: usize = 30;
+const ROUNDS: RangeInclusive<usize> = 3..=30;
+/// Work that takes longer than this many seconds is timed once.
+const LONG: f64 = 6.0;
 
 pub struct Cost {
     pub seconds: f64,
@@ -21,7 +24,7 @@ pub struct Cost {
 
 pub fn seconds(work: &dyn Fn()) -> f64 {
     let (start, mut best) = (Instant::now(), f64::INFINITY);
-    for _ in (0..MOST_ROUNDS).take_while(|_| start.elapsed().as_secs_f64() < BUDGET) {
+    for _ in (0..*ROUNDS.end()).take_while(|done| done < ROUNDS.start() || start.elapsed().as_secs_f64() < BUDGET) {
         let round = Instant::now();
         work();
         best = best.min(round.elapsed().as_secs_f64());
@@ -49,8 +52,7 @@ pub fn simulate(inputs: &Inputs, arguments: &str, input: &Path) -> Cost {
     let start = Instant::now();
     let megabytes = peak_megabytes(&mut command(inputs, arguments, input));
     let first = start.elapsed().as_secs_f64();
-    let seconds =
-        if first > BUDGET { first } else { seconds(&|| drop(output(&mut command(inputs, arguments, input)))) };
+    let seconds = if first > LONG { first } else { seconds(&|| drop(output(&mut command(inputs, arguments, input)))) };
     Cost { seconds, megabytes }
 }
 
