@@ -130,6 +130,7 @@ impl Player {
     }
 
     /// Advances a request until it ends or waits. Scripted spills take no time.
+    #[inline(always)]
     fn drive(&mut self, lane: u32, request: &mut Request, is_page: bool) -> Reply {
         let Lane { memory, scripts, .. } = &mut self.lanes[lane as usize];
         loop {

@@ -112,14 +112,16 @@ impl TaskMemoryManager {
         Step::Done(request.got)
     }
 
+    #[inline]
     fn next_victim(&self, request: &mut Request, shortfall: Bytes) -> Option<ConsumerId> {
         let (requester, mode) = (request.consumer, self.mode(request.consumer));
         let asked_once = |consumer| (self.order == SpillOrder::RequesterLast) & (consumer == requester);
         if request.candidates.is_empty() {
-            request.candidates.extend((0..).map(ConsumerId).zip(&self.consumers).map(|(consumer, entry)| {
+            for (consumer, entry) in (0..).map(ConsumerId).zip(&self.consumers) {
                 let may_spill = (entry.mode == mode) & (!entry.used.is_zero() | asked_once(consumer));
-                Candidate { may_spill, rank: select(consumer == requester, Bytes::ZERO, entry.used) }
-            }));
+                let rank = select(consumer == requester, Bytes::ZERO, entry.used);
+                request.candidates.push(Candidate { may_spill, rank });
+            }
         }
         let victim = choose_victim(&request.candidates, shortfall)?;
         request.state = State::Spilling { victim, again: !asked_once(victim) };
