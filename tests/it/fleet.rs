@@ -89,3 +89,23 @@ fn a_smaller_run_that_needs_more_decides_the_size() {
 fn a_folder_without_logs_is_refused() {
     assert!(Sandbox::new().write("logs/notes.txt", "hello").refusal(&["tune", "logs"]).contains("no event logs"));
 }
+
+#[test]
+fn advice_on_the_legacy_fractions_reaches_a_jobs_other_runs() {
+    let sandbox = Sandbox::new();
+    let run = |week, size| {
+        let job = format!(
+            "spark = {{ version = '2.4', memory.useLegacyMode = true, executor = {{ memory = '2g', cores = 1 }} }}
+             data.t = {{ size = '{size}', splits = 2 }}\nstage = [{{ scan = 't', operators = ['sort'] }}]"
+        );
+        weekly_run(&sandbox, "etl", week, |_| job.clone())
+    };
+    let paths = run(0, "800m") + &run(1, "700m");
+    let fleet = piped(
+        &sandbox,
+        "tune - --json --force --goal no-spill --keep spark.executor.memory,spark.memory.offHeap.size",
+        &paths,
+    );
+    let job = &serde_json::from_str::<Value>(&fleet).unwrap()["jobs"][0];
+    assert!(job["conf"]["spark.shuffle.memoryFraction"].is_string() && job["holds_on"] == 2, "{job}");
+}
