@@ -81,11 +81,14 @@ impl<'a> Planner<'a> {
     }
 
     pub fn stage(&mut self, stage: &'a Stage, conditions: Conditions<'_>) -> Result<StagePlan<'a>> {
-        let goal =
-            pipeline::Goal { into: stage.write, shuffled: true, time: stage.total_time, first: stage.only_first };
+        let goal = pipeline::Goal {
+            into: stage.write,
+            shuffled: true,
+            time: stage.total_time,
+            first: stage.only_first,
+            runs: stage.runs,
+        };
         let (pipeline, _) = self.pipeline(&stage.steps, goal, conditions)?;
-        // Its repeats will take as much, so there is no need to wait for them.
-        limits::PLANNING.check(pipeline.planning.saturating_mul(stage.runs))?;
         let write = stage.write.map(|id| {
             let (data, maps) = (&self.app.data[id], u64::from(pipeline.surroundings.tasks));
             let partitions = partition_count(data, maps, conditions.settings);
@@ -137,7 +140,8 @@ impl<'a> Planner<'a> {
                 let assumed = if data.timed { flow.work_per_row() * fitted::SECONDS_PER_BYTE } else { 0.0 };
                 Scanned { flow, rows: Rows::new(flow, parts), recipe: None, seconds_per_row: stated.unwrap_or(assumed) }
             } else {
-                let goal = pipeline::Goal { into: Some(id), shuffled: false, time: data.compute_time, first: None };
+                let goal =
+                    pipeline::Goal { into: Some(id), shuffled: false, time: data.compute_time, first: None, runs: 1 };
                 let (recipe, rows) = self.pipeline(&data.recipe, goal, conditions)?;
                 Scanned { flow: recipe.output, rows, recipe: Some(recipe), seconds_per_row: 0.0 }
             };

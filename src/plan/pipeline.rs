@@ -30,8 +30,6 @@ pub struct Pipeline<'a> {
     pub seconds_per_task: f64,
     /// The heaviest key's share of the largest shuffle read.
     pub hot_key_share: f64,
-    /// What it counts towards [`limits::PLANNING`].
-    pub(super) planning: u64,
 }
 
 pub struct PlannedStep<'a> {
@@ -53,6 +51,8 @@ pub(super) struct Goal {
     pub shuffled: bool,
     pub time: Option<Time>,
     pub first: Option<u64>,
+    /// How many times it will be planned.
+    pub runs: u64,
 }
 
 impl<'a> Planner<'a> {
@@ -63,7 +63,7 @@ impl<'a> Planner<'a> {
         goal: Goal,
         conditions: Conditions<'_>,
     ) -> Result<(Pipeline<'a>, Rows)> {
-        let (tasks, reads, planning) = self.inputs(steps, conditions)?;
+        let (tasks, reads) = self.inputs(steps, goal.runs, conditions)?;
         let (mut reads, mut stack) = (reads.into_iter(), Vec::new());
         let planned = steps.iter().map(|step| self.step(step, tasks as usize, &mut reads, &mut stack)).collect();
         let mut rows = stack.pop().expect("steps leave one stream");
@@ -85,7 +85,6 @@ impl<'a> Planner<'a> {
             seconds_per_written_row: 0.0,
             seconds_per_task: 0.0,
             hot_key_share: 0.0,
-            planning,
         };
         if let Some(data) = pipeline.largest_input().and_then(|input| input.step.shuffle()) {
             pipeline.hot_key_share = self.app.data[data].key_law.heavy.iter().map(|key| key.share).fold(0.0, f64::max);
@@ -94,8 +93,8 @@ impl<'a> Planner<'a> {
         Ok((pipeline, rows))
     }
 
-    /// The task count, each task's rows in each shuffle that is read, and the work of planning. A scan fixes the count.
-    fn inputs(&mut self, steps: &'a [Step], conditions: Conditions<'_>) -> Result<(u64, Vec<Vec<Part>>, u64)> {
+    /// The task count, and each task's rows in each shuffle that is read. A scan fixes the count.
+    fn inputs(&mut self, steps: &'a [Step], runs: u64, conditions: Conditions<'_>) -> Result<(u64, Vec<Vec<Part>>)> {
         let (mut fixed, mut reads) = (None, Vec::new());
         for step in steps {
             match *step {
@@ -111,14 +110,15 @@ impl<'a> Planner<'a> {
         let heavy_keys: usize = reads.iter().map(|id| self.app.data[*id].key_law.heavy.len()).sum();
         let planning = count * steps.len() as u64 + heavy_keys as u64;
         self.planning += planning;
-        limits::PLANNING.check(self.planning)?;
+        // Its repeats will take as much, so there is no need to wait for them.
+        limits::PLANNING.check(self.planning.max(planning.saturating_mul(runs)))?;
         let deal =
             |id: DataId| shuffle::partitions(id, &self.app.data[id], self.shuffle(id).flow, count.max(1), self.seed);
         if fixed.is_some()
             || !conditions.settings.adaptive.enabled
             || !reads.iter().all(|id| self.app.data[*id].adaptive)
         {
-            return Ok((count, reads.into_iter().map(deal).collect(), planning));
+            return Ok((count, reads.into_iter().map(deal).collect()));
         }
         let side = |(id, splittable): (&DataId, bool)| {
             let (shuffle, estimate) = (self.shuffle(*id), self.app.data[*id].size_estimate);
@@ -137,7 +137,7 @@ impl<'a> Planner<'a> {
             .collect();
         let tasks = adaptive::tasks(&sides, conditions);
         limits::PARTITIONS.check(tasks[0].len() as u64)?;
-        Ok((tasks[0].len() as u64, tasks, planning))
+        Ok((tasks[0].len() as u64, tasks))
     }
 
     /// Takes a step's inputs off the stack, and puts its output there.
