@@ -14,7 +14,7 @@ use crate::{
     eventlog::{self, inspection::Inspection},
     infer,
     location::Input,
-    report::{self, chart, chart::Chart, dialect::Dialect, document::Document, run_files, summary},
+    report::{self, chart, chart::Chart, dialect::Dialect, document::Document, run_files, summary, text::Text},
     scenario::Scenario,
     study::{Advice, Detail, Fleet, Forecast, LastReplay, Sweep},
 };
@@ -123,7 +123,7 @@ impl Subject {
                 (document, headline, warnings, args.gate.breach(&forecast))
             }
         };
-        let json = json(&serde_json::json!({ "headline": headline }))?;
+        let json = json(&serde_json::json!({ "headline": headline.to_string() }))?;
         Ok(Answer { json, warnings, breach, content: Content::Report(document, headline) })
     }
 }
@@ -181,7 +181,7 @@ enum Content {
     Sweep(Box<Sweep>),
     Advice(Box<Advice>, Dialect),
     Fleet(Fleet),
-    Report(Document, String),
+    Report(Document, Text),
     Inspection(Box<Inspection>),
 }
 
@@ -201,7 +201,7 @@ impl Answer {
             Content::Report(_, headline) => headline.clone(),
             Content::Inspection(inspection) => report::inspect::text(inspection),
         };
-        Ok(report::escape::terminal(text.trim_end()).into_owned())
+        Ok(report::escape::terminal(text.to_string().trim_end()).into_owned())
     }
 
     /// The CSV file of this name, without its ending, or the main one.

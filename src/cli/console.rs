@@ -7,8 +7,15 @@ use std::{
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use serde::Serialize;
+use terminal_size::{Width, terminal_size_of};
 
-use crate::{BadInput, Error, Result, report::escape};
+use crate::{
+    BadInput, Error, Result,
+    report::{
+        escape,
+        text::{self, PLAIN_COLUMNS, Text},
+    },
+};
 
 const BAD_INPUT: u8 = 2;
 
@@ -19,20 +26,21 @@ pub struct Console {
 }
 
 impl Console {
-    /// Prints `result` under `--json`, and otherwise the text.
-    pub fn answer(self, result: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+    /// Prints `result` under `--json`, and otherwise the text, as wide as the terminal.
+    pub fn answer<T: Into<Text>>(self, result: &impl Serialize, text: impl FnOnce() -> T) -> Result<()> {
         if self.json {
             let json = serde_json::to_string_pretty(result).map_err(|cause| Error::Internal(cause.to_string()))?;
             print(&escape::json(&json))
         } else {
-            print(&text())
+            let columns = terminal_size_of(io::stdout()).map_or(PLAIN_COLUMNS, |(Width(columns), _)| columns.into());
+            print(&text().into().fit(columns))
         }
     }
 
     /// Tells the user something beside the answer, on standard error.
     pub fn warn(self, message: &str) {
         // Nothing more can be said if standard error is closed.
-        let _ = writeln!(io::stderr(), "warning: {}", escape::terminal(message));
+        let _ = writeln!(io::stderr(), "warning: {}", remark("warning: ", message));
     }
 
     pub fn warn_all(self, warnings: &[String]) {
@@ -52,21 +60,27 @@ pub fn fail(error: &Error) -> ExitCode {
         // The reader, such as `head`, has all that it wants.
         Error::Write { source, .. } if source.kind() == io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
         Error::Input(bad) => (diagnostic(bad), ExitCode::from(BAD_INPUT)),
-        other => (format!("error: {}", escape::terminal(&other.to_string())), ExitCode::FAILURE),
+        other => (format!("error: {}", remark("error: ", &other.to_string())), ExitCode::FAILURE),
     };
     let _ = writeln!(anstream::stderr(), "{text}");
     code
 }
 
+/// A message that follows `label` on standard error. In a file it stays on one line, for those who search logs.
+fn remark(label: &str, message: &str) -> String {
+    let columns = terminal_size_of(io::stderr()).map_or(usize::MAX, |(Width(columns), _)| columns.into());
+    text::fill(message, textwrap::Options::new(columns.saturating_sub(label.len())))
+}
+
 fn diagnostic(bad: &BadInput) -> String {
-    let mut group = Group::with_title(Level::ERROR.primary_title(escape::terminal(&bad.message)));
+    let mut group = Group::with_title(Level::ERROR.primary_title(remark("error: ", &bad.message)));
     if let Some(place) = &bad.place {
         // The renderer replaces control characters in the quoted line itself.
         let line = Snippet::source(&place.text).line_start(place.line).path(escape::terminal(&place.file));
         group = group.element(line.annotation(AnnotationKind::Primary.span(place.span.clone())));
     }
     if let Some(help) = &bad.help {
-        group = group.element(Level::HELP.message(escape::terminal(help)));
+        group = group.element(Level::HELP.message(remark("     = help: ", help)));
     }
     Renderer::styled().render(&[group])
 }

@@ -11,7 +11,7 @@ const GATE_CLOSED: u8 = 3;
 
 #[derive(Args)]
 pub struct GateArgs {
-    /// Exit with 3 if any replica shows this
+    /// Exit with code 3 if the job may do this
     #[arg(long, value_name = "WHAT")]
     fail_on: Option<FailOn>,
 }
@@ -20,7 +20,7 @@ pub struct GateArgs {
 enum FailOn {
     /// A spill, a stage whose spill is unknown, or a failure
     Spill,
-    /// The job or a task fails, any risk is left, or the log is of a failed run, cut off or not reproduced
+    /// The job or a task fails, an OOM cannot be ruled out, or the log is of a failed run, is cut off or does not replay
     Failure,
 }
 
@@ -59,9 +59,7 @@ impl FailOn {
                 Some("the replay does not reproduce the real run")
             }
             Self::Spill if estimate.spills() => Some("the job spills"),
-            Self::Spill if estimate.is_partly_unmodelled() => {
-                Some("the model cannot see into some stages, so they may spill")
-            }
+            Self::Spill if estimate.is_partly_unmodelled() => Some("some stages are not modelled, so they may spill"),
             _ => None,
         }
     }

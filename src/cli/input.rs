@@ -36,11 +36,11 @@ pub struct InputArgs {
     #[arg(long, value_name = "NAME")]
     pub variant: Option<String>,
 
-    /// What counts as cheap
+    /// What to measure cost in
     #[arg(long, value_enum, value_name = "MEASURE", default_value_t, ignore_case = true)]
     pub cost: Measure,
 
-    /// The price of a core for an hour [default: 0.04]
+    /// The price of a core for an hour, in any currency [default: 0.04, in US dollars]
     #[arg(long, value_name = "PRICE")]
     pub core_price: Option<f64>,
 
@@ -48,11 +48,11 @@ pub struct InputArgs {
     #[arg(long, value_name = "PRICE")]
     pub gib_price: Option<f64>,
 
-    /// Decides every random draw
+    /// The random seed; the same seed gives the same result
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
 
-    /// Runs that differ in timing and placement [default: 1 to 7, as races call for]
+    /// How many runs to simulate, each with other task timing and placement [default: 1 to 7, more where tasks compete for memory]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub replicas: Option<u32>,
 }

@@ -16,7 +16,7 @@ use crate::{
         self, Explanation,
         fit::{self, Fit, NodeSize},
     },
-    report,
+    report::{self, text::Text},
     settings::{Conf, Process},
 };
 
@@ -72,7 +72,7 @@ pub fn run(args: &Args, console: Console) -> Result<()> {
             Wanted { node_memory: args.node_memory, node_cores: args.node_cores, slot_managed: args.task_memory };
         let layout = args.flink.layout(&target, args.file.as_deref(), &args.conf.conf, wanted)?;
         let (result, advice) = (report::layout::flink_json(&layout), report::layout::flink_changes(&layout));
-        return present(args, console, &layout.explanation, result, &advice);
+        return present(args, console, &layout.explanation, result, advice);
     }
     let mut conf = args.conf.load_over(args.file.as_deref())?;
     let fits = fits(args, &conf)?;
@@ -83,7 +83,7 @@ pub fn run(args: &Args, console: Console) -> Result<()> {
     let explanation = layout::explain_process(&conf, process)?;
     let result = report::layout::json(&conf, process, &explanation, &fits)?;
     let advice = report::layout::fits(&fits);
-    present(args, console, &explanation, result, &advice)
+    present(args, console, &explanation, result, advice)
 }
 
 fn fits(args: &Args, conf: &Conf) -> Result<Vec<Fit>> {
@@ -95,15 +95,15 @@ fn fits(args: &Args, conf: &Conf) -> Result<Vec<Fit>> {
 }
 
 /// Draws the charts that were asked for, and gives the answer with `advice` above its text.
-fn present(args: &Args, console: Console, explanation: &Explanation, result: Value, advice: &str) -> Result<()> {
+fn present(args: &Args, console: Console, explanation: &Explanation, result: Value, advice: Text) -> Result<()> {
     console.warn_all(&explanation.warnings);
     if args.chart.iter().chain(&args.out).any(|path| files::is_standard(path)) {
         return console::print(&report::chart::layout(explanation)?.svg);
     }
     let charts = charts(args, explanation)?;
     files::write_all(&charts)?;
-    let written: String = charts.iter().map(|(path, _)| format!("Wrote {}\n", path.display())).collect();
-    console.answer(&result, || format!("{advice}{}{written}", report::layout::text(explanation)))
+    let written = charts.iter().map(|(path, _)| format!("Wrote {}", path.display()));
+    console.answer(&result, || advice.gap().then(report::layout::text(explanation)).say_all(written))
 }
 
 fn charts(args: &Args, explanation: &Explanation) -> Result<Vec<(PathBuf, Vec<u8>)>> {

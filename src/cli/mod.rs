@@ -32,7 +32,7 @@ use clap::{Parser, Subcommand};
 use crate::{Result, files};
 use console::Console;
 
-/// Predicts what a Spark job will spill, evict or die of under any memory settings.
+/// Predicts the spills, OOMs, run time and cost of a Spark job under other memory settings, from one event log.
 #[derive(Parser)]
 #[command(name = "simulate", version, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
 #[command(after_help = "\
@@ -68,10 +68,11 @@ Examples:
   simulate sweep app.zstd --vary spark.executor.memory=4g..16g:2g
   simulate sweep job.toml --vary spark.executor.cores=2,4,8 --vary scale=1..3:0.5")]
     Sweep(sweep::Args),
-    /// Find the smallest safe change that stops a spill or a failure, or that costs least
+    /// Find safe settings that stop a spill, an OOM or a killed container, or that cost least
     #[command(after_help = "\
 Examples:
   simulate tune app.zstd --goal no-spill
+  simulate tune failed-app.zstd --goal no-failure
   simulate tune logs/ --goal cost")]
     Tune(tune::Args),
     /// Compare two logs, or one job under two sets of settings, stage by stage
@@ -80,9 +81,9 @@ Examples:
   simulate compare before.zstd after.zstd
   simulate compare job.toml --with spark.executor.memory=8g")]
     Compare(compare::Args),
-    /// Write a capacity-planning report on a job or a folder of logs, as one HTML page
+    /// Write one HTML page to send on: the cause, the fix and the saving, for a job or a folder of logs
     Report(report::Args),
-    /// Show what really happened to memory in an event log
+    /// Show what happened in a real run: spills, skew, OOMs, killed containers, GC time and the cache
     #[command(after_help = "\
 Examples:
   simulate inspect app.zstd

@@ -21,7 +21,7 @@ use crate::{
     engine::WhatIf,
     files,
     location::Input,
-    report::{dialect, document::Document, fleet, summary},
+    report::{dialect, document::Document, fleet, summary, text::Text},
     scenario::Scenario,
     study::{self, Forecast, TuneOptions},
 };
@@ -79,13 +79,13 @@ pub fn run(args: &Args, command: &str, console: Console) -> Result<ExitCode> {
             let destination = args.destination(&scenario.name)?;
             let (document, headline, forecast) = on_job(&scenario, &what_if, &options, command)?;
             destination.save(&document)?;
-            args.gate.conclude(destination.announce(&document, &headline, console), &forecast, console)
+            args.gate.conclude(destination.announce(&document, headline, console), &forecast, console)
         }
         logs => {
             let destination = args.destination("fleet")?;
             let (document, headline) = on_fleet(args, &logs.into_vec(), &options, command)?;
             destination.save(&document)?;
-            destination.announce(&document, &headline, console).map(|()| ExitCode::SUCCESS)
+            destination.announce(&document, headline, console).map(|()| ExitCode::SUCCESS)
         }
     })
 }
@@ -96,20 +96,20 @@ pub fn on_job(
     what_if: &WhatIf,
     options: &TuneOptions,
     command: &str,
-) -> Result<(Document, String, Forecast)> {
+) -> Result<(Document, Text, Forecast)> {
     let review = with_progress(None, "trials", |progress| study::review(scenario, what_if, options, progress))?;
-    let changes: String = dialect::flags(&review.advice.conf).iter().map(|flag| format!("\n  {flag}")).collect();
-    let headline = format!("{}\n{}{changes}", summary::headline(&review.forecast), review.advice.summary);
+    let changes = dialect::flags(&review.advice.conf).join(" \\\n");
+    let headline = summary::headline(&review.forecast).say(&review.advice.summary).gap().lines(changes);
     Ok((Document::of_job(&review, command)?, headline, review.forecast))
 }
 
 /// The report and its gist.
-pub fn on_fleet(args: &Args, logs: &[Input], options: &TuneOptions, command: &str) -> Result<(Document, String)> {
+pub fn on_fleet(args: &Args, logs: &[Input], options: &TuneOptions, command: &str) -> Result<(Document, Text)> {
     if args.gate.is_set() {
         return Err(Error::input("--fail-on judges one job, and cannot be used on many logs"));
     }
     let fleet = many::fleet(&args.input, logs, options)?;
-    Ok((Document::of_fleet(&fleet, command)?, fleet::headline(&fleet)))
+    Ok((Document::of_fleet(&fleet, command)?, Text::default().say(fleet::headline(&fleet))))
 }
 
 /// Writes a report in the form that the ending of `path` asks for.
@@ -172,11 +172,11 @@ impl Destination {
     }
 
     /// Says where the report is, or prints it.
-    fn announce(&self, document: &Document, headline: &str, console: Console) -> Result<()> {
+    fn announce(&self, document: &Document, headline: Text, console: Console) -> Result<()> {
         let path = self.path.to_string_lossy();
         match self.format {
             _ if !files::is_standard(&self.path) => {
-                console.answer(&json!({ "path": path }), || format!("{headline}\nWrote {path}"))
+                console.answer(&json!({ "path": path }), || headline.gap().say(format!("Wrote {path}")))
             }
             Format::Html => console::print(&document.html()?),
             Format::Markdown => console::print(&document.markdown_text(None)),

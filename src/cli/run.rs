@@ -31,11 +31,11 @@ pub fn run(input: &InputArgs, args: &RunArgs, console: Console) -> Result<ExitCo
     let folder = writes.then(|| output::folder(args.out.as_deref(), &scenario.name)).transpose()?;
     let detail = if folder.is_some() || !console.json { Detail::Recorded(args.step) } else { Detail::Totals };
     let forecast = Forecast::new(scenario, what_if, detail)?;
-    let mut wrote = String::new();
+    let mut wrote = None;
     if let Some(folder) = folder {
         run_files::write(&forecast, &folder)?;
-        wrote = format!("\nWrote charts and CSV files in {}", folder.display());
+        wrote = Some(format!("Wrote charts and CSV files in {}", folder.display()));
     }
-    let printed = console.answer(&summary::json(&forecast), || summary::text(&forecast) + &wrote);
+    let printed = console.answer(&summary::json(&forecast), || summary::text(&forecast).say_all(wrote));
     args.gate.conclude(printed, &forecast, console)
 }

@@ -11,7 +11,7 @@ use crate::{
 /// What to seek and within which limits, for every command that advises.
 #[derive(clap::Args)]
 pub struct SearchArgs {
-    /// What to seek
+    /// What the advice must achieve
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     goal: Goal,
 
@@ -31,7 +31,7 @@ pub struct SearchArgs {
     #[arg(long, value_name = "TIME")]
     deadline: Option<Time>,
 
-    /// How much more data the advice must hold on
+    /// How much the data may grow before the advice stops working
     #[arg(long, value_name = "SHARE", default_value = "20%")]
     margin: Share,
 
@@ -39,11 +39,11 @@ pub struct SearchArgs {
     #[arg(long, value_name = "FILE")]
     nodes: Option<PathBuf>,
 
-    /// Allow less room than is known to be enough for the memory that the model cannot see
+    /// Also advise settings under which the log cannot rule out an OOM
     #[arg(long)]
     allow_risks: bool,
 
-    /// Advise even if the replay does not match the log, or the job failed for another cause than memory
+    /// Advise even if the replay does not match the log, or the job failed for a reason other than memory
     #[arg(long)]
     force: bool,
 }

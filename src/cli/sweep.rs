@@ -21,7 +21,7 @@ pub struct Args {
     #[command(flatten)]
     pub input: InputArgs,
 
-    /// An axis: KEY=X,Y,Z or KEY=A..B:STEP or KEY=A..B:x2, where KEY is a setting, `scale` or a path as for --set;
+    /// The values to try: KEY=X,Y,Z or KEY=A..B:STEP or KEY=A..B:x2, where KEY is a setting, `scale` or a path as for --set;
     /// repeat for more, up to 100,000 points [default: the scenario's sweep table, or the two memory fractions]
     #[arg(long, value_name = "KEY=VALUES")]
     vary: Vec<String>,
@@ -66,11 +66,11 @@ pub fn run(args: &Args, console: Console) -> Result<()> {
         if to_console && !console.json {
             return console::print(&report::sweep::csv(&sweep)?);
         }
-        let mut wrote = String::new();
+        let mut wrote = None;
         if let Some(folder) = folder {
             report::sweep::write(&sweep, &folder)?;
-            wrote = format!("\nWrote sweep.csv and charts to {}", folder.display());
+            wrote = Some(format!("Wrote sweep.csv and charts in {}", folder.display()));
         }
-        console.answer(&sweep, || report::sweep::text(&sweep) + &wrote)
+        console.answer(&sweep, || report::sweep::text(&sweep).say_all(wrote))
     })
 }

@@ -93,6 +93,6 @@ fn fleet(args: &Args, logs: Logs, options: &TuneOptions, console: Console) -> Re
     let fleet = many::fleet(&args.input, &logs.into_vec(), options)?;
     files::write_all(&report::fleet::files(&fleet, &folder)?)?;
     console.answer(&fleet, || {
-        format!("{}\n\nWrote every run, job and month to {}", report::fleet::text(&fleet), folder.display())
+        report::fleet::text(&fleet).gap().say(format!("Wrote every run, job and month in {}", folder.display()))
     })
 }

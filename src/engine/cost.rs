@@ -91,5 +91,6 @@ pub(super) fn of(setup: &Setup<'_>, executor_time: Time, task_time: Time, durati
         nodes,
         money,
         unit,
+        in_dollars: nodes.is_none() && *pricing == Pricing { measure: pricing.measure, ..Pricing::default() },
     }
 }

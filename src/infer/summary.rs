@@ -28,6 +28,7 @@ pub fn totals(observed: &Observed) -> ObservedRun {
     let is_limit = |kind: &FailureKind| matches!(kind, FailureKind::RowTooLarge | FailureKind::BroadcastTooLarge);
     let others = others.iter().map(|count| count.kind).chain(of_memory.iter().copied().filter(is_limit));
     ObservedRun {
+        application_id: observed.app.id.clone(),
         started: observed.app.start.map(|start| start.0 / Time::millis(1).0),
         failed: observed.ending() == Ending::Failed,
         lower_bound: observed.stops_early(),

@@ -22,7 +22,7 @@ pub(super) fn notes(tree: Tree<'_>) -> Result<Vec<String>> {
     let Tree { settings, layout, .. } = tree;
     if settings.runs_tasks() {
         notes.push(format!(
-            "Shares are for {} at once. One that runs alone may take {}. Memory comes in pages of {}.",
+            "Shares assume {} at once. A task that runs alone may use {}. The page size is {}.",
             counted(layout.slots, "task"),
             layout.task_share() * layout.slots.into(),
             layout.page_size

@@ -150,7 +150,7 @@ impl Layout {
         }
         let (minimum, usable) = (settings.smallest_heap(), self.max_memory.min(self.heap));
         let message = format!(
-            "Spark would not start: the heap is too small. With {key}={} under the {} collector it has {} bytes, \
+            "Spark would not start: the heap is too small. With {key}={} under the {} GC it has {} bytes, \
              and it needs at least {} ({minimum})",
             self.heap.spark_spelling(),
             settings.collector,

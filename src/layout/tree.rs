@@ -34,7 +34,7 @@ impl Tree<'_> {
             (_, platform) => format!("{} ({})", settings::place(self.settings), platform.title()),
         };
         let cores = counted(self.settings.executor_cores, "core");
-        format!("{role} of Spark {version} {place}: {cores}, Java {java_version}, {collector} collector")
+        format!("{role} of Spark {version} {place}: {cores}, Java {java_version}, {collector} GC")
     }
 
     /// Where those of `keys` that are set were set.
@@ -183,7 +183,7 @@ impl Tree<'_> {
     fn share(self, mode: MemoryMode, name: &str, pool: Bytes, called: &str) -> Option<Figure> {
         let slots = self.layout.slots;
         let cap = pool / slots.into();
-        let guaranteed = Figure::new("Guaranteed", cap / 2, "half; short of this it waits, not spills");
+        let guaranteed = Figure::new("Guaranteed", cap / 2, "half; below this a task waits, and does not spill");
         let formula = format!("{called} / {}", counted(slots, "task"));
         let cores = if self.settings.master == Master::Local { MASTER } else { EXECUTOR_CORES };
         let applies = self.settings.runs_tasks() && mode == self.layout.tungsten_mode;

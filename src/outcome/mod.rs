@@ -151,6 +151,9 @@ pub struct Cost {
     /// What [`Totals::cost_figure`] counts.
     #[serde(rename = "cost_unit")]
     pub unit: CostUnit,
+    /// Whether `money` comes from the default prices. The currency of any others is not known.
+    #[serde(skip)]
+    pub in_dollars: bool,
 }
 
 /// What cost is counted in.

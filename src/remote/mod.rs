@@ -73,5 +73,5 @@ const KINDS: &str = "give a path, or an address that starts with file://, s3://,
 
 /// The one line that copies a log, be it a file or a folder, to where it can be read.
 fn fetch_first(copy: &str, address: &str) -> String {
-    format!("run: {copy} {} ./log && simulate ./log", shell_words::quote(address))
+    format!("run `{copy} {} ./log && simulate ./log`", shell_words::quote(address))
 }

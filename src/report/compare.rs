@@ -5,6 +5,7 @@ use super::{
     figures::{self, change, number, or_blank},
     sheet::{self, Column},
     table::Table,
+    text::Text,
 };
 use crate::{
     Bytes, Result, Time,
@@ -32,7 +33,7 @@ const TOTALS: [Figure; 8] = [
     ("spill (disk)", |it| it.disk_bytes_spilled.0, SIZE),
     PEAK,
     ("shuffle written", |it| it.shuffle_bytes_written.unwrap_or_default().0, SIZE),
-    ("collector time", |it| it.gc_time.0, TIME),
+    ("GC time", |it| it.gc_time.0, TIME),
     DURATION,
 ];
 
@@ -48,7 +49,7 @@ const COLUMNS: &[Column<Figures>] = &[
 ];
 
 /// The comparison for a terminal.
-pub fn text(comparison: &Comparison) -> String {
+pub fn text(comparison: &Comparison) -> Text {
     let Comparison { a, b, .. } = comparison;
     let heading = |letter, side: &Side| {
         format!("{letter}  {} ({})", escape::label(&side.label, 200), if side.simulated { "simulated" } else { "real" })
@@ -57,27 +58,21 @@ pub fn text(comparison: &Comparison) -> String {
     for pair in &comparison.settings {
         settings.row([&pair.key, pair.a.as_deref().unwrap_or("default"), pair.b.as_deref().unwrap_or("default")]);
     }
-    let settings =
-        if settings.rows.is_empty() { "The modelled settings are the same.".to_owned() } else { settings.to_text() };
-    let mut parts = vec![
-        format!("{}\n{}", heading('A', a), heading('B', b)),
-        settings,
-        totals(a, b).to_text(),
-        stages(comparison).to_text(),
-    ];
-    if comparison.stages.len() > MOST_STAGES {
-        parts.push(format!(
-            "These are the {MOST_STAGES} of {} stages that differ most; --csv gives all.",
-            comparison.stages.len()
-        ));
-    }
+    let same = settings.rows.is_empty().then(|| "The modelled settings are the same.".to_owned());
+    let all = comparison.stages.len();
+    let rest = format!("These are the {MOST_STAGES} of {all} stages that differ most; --csv gives all.");
     let alone = comparison.stages.iter().filter(|pair| pair.a.is_none() || pair.b.is_none()).count();
-    parts.extend((alone > 0).then(|| format!("{alone} of the stages ran on one side only.")));
-    parts.join("\n\n")
+    let text = Text::default().say(heading('A', a)).say(heading('B', b)).gap().table(settings).say_all(same).gap();
+    text.table(totals(a, b))
+        .gap()
+        .table(stages(comparison))
+        .gap()
+        .say_all((all > MOST_STAGES).then_some(rest))
+        .say_all((alone > 0).then(|| format!("{alone} of the stages ran on one side only.")))
 }
 
 fn totals(a: &Side, b: &Side) -> Table {
-    let mut table = Table::new(["", "A", "B", ""]);
+    let mut table = Table::new(["", "A", "B", "change"]);
     table.row(["result", &figures::word(&a.outcome), &figures::word(&b.outcome), ""]);
     if a.lost_executors + b.lost_executors > 0 {
         table.row(["lost executors", &COUNT(a.lost_executors), &COUNT(b.lost_executors), ""]);

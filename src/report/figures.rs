@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::words;
 use crate::{
-    outcome::{Risk, RiskKind, Verdict},
-    study::{CostUnit, Flaw, Run, Sweep},
+    outcome::{Cost, Risk, RiskKind, Totals, Verdict},
+    study::{CostUnit, Flaw, FleetJob, Run, Sweep},
 };
 
 /// A figure that may be negative.
@@ -23,17 +23,76 @@ pub(crate) fn change(before: f64, after: f64) -> String {
     }
 }
 
-pub(crate) fn cost_title(unit: CostUnit) -> &'static str {
-    match unit {
-        CostUnit::Money => "price",
-        CostUnit::NodeHours => "node-hours",
-        CostUnit::GibHours => "GiB-hours",
+/// How costs are written, so that every table, chart and sentence agrees.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Costs {
+    unit: CostUnit,
+    in_dollars: bool,
+}
+
+impl Costs {
+    pub fn of(cost: &Cost) -> Self {
+        Self { unit: cost.unit, in_dollars: cost.in_dollars }
+    }
+
+    pub fn of_sweep(sweep: &Sweep) -> Self {
+        sweep
+            .points
+            .iter()
+            .find_map(|point| point.run.as_ref())
+            .map(|run| Self::of(&run.totals.cost))
+            .unwrap_or_default()
+    }
+
+    pub fn of_jobs(jobs: &[FleetJob]) -> Self {
+        jobs.first().map(|job| Self { unit: job.cost_unit, in_dollars: job.in_dollars }).unwrap_or_default()
+    }
+
+    /// The same prices, whatever cost is measured in.
+    pub fn in_money(self) -> Self {
+        Self { unit: CostUnit::Money, ..self }
+    }
+
+    /// The title of a column of [`Self::cell`]s.
+    pub fn title(self) -> &'static str {
+        match self.unit {
+            CostUnit::Money => "cost",
+            CostUnit::NodeHours => "node-hours",
+            CostUnit::GibHours => "GiB-hours",
+        }
+    }
+
+    /// The unit of an axis.
+    pub fn unit(self) -> &'static str {
+        match self.unit {
+            CostUnit::Money if self.in_dollars => "$",
+            CostUnit::Money => "at your prices",
+            _ => self.title(),
+        }
+    }
+
+    /// `$3.50`, or a bare figure.
+    pub fn cell(self, cost: f64) -> String {
+        let (sign, size) = (if cost < 0.0 { "-" } else { "" }, cost.abs());
+        let is_money = self.unit == CostUnit::Money;
+        let figure = if is_money && (1.0..100.0).contains(&size) { format!("{size:.2}") } else { words::figure(size) };
+        format!("{sign}{}{figure}", if is_money && self.in_dollars { "$" } else { "" })
+    }
+
+    /// The same in a sentence, where it needs its unit.
+    pub fn amount(self, cost: f64) -> String {
+        if self.unit == CostUnit::Money { self.cell(cost) } else { format!("{} {}", self.cell(cost), self.title()) }
     }
 }
 
-/// The title of the cost of a sweep's points.
-pub(crate) fn sweep_cost_title(sweep: &Sweep) -> &'static str {
-    cost_title(sweep.points.iter().find_map(|point| point.run.as_ref()).map_or(CostUnit::Money, Run::cost_unit))
+/// A run's cost, as a cell.
+pub(crate) fn cost(totals: &Totals) -> String {
+    Costs::of(&totals.cost).cell(totals.cost_figure())
+}
+
+/// What to call the run that a study starts from. Only the real one is today's.
+pub(crate) fn baseline(is_what_if: bool) -> &'static str {
+    if is_what_if { "what-if" } else { "today" }
 }
 
 /// The run, if the job ends. The figures of one that is cut short would look like a bargain.
@@ -54,12 +113,12 @@ pub(crate) fn ending(run: &Run) -> String {
     let range = &run.range;
     match run.totals.outcome {
         _ if (1..range.replicas).contains(&range.failed_replicas) => {
-            format!("fails in {} of {} replicas", range.failed_replicas, range.replicas)
+            format!("fails in {} of {} simulated runs", range.failed_replicas, range.replicas)
         }
         Verdict::Failed => "fails".to_owned(),
         Verdict::Unknown => "unknown".to_owned(),
         Verdict::Succeeded if run.risks.iter().any(|risk| risk.kind == RiskKind::Unfinished) => {
-            "passes as far as the log goes".to_owned()
+            "succeeds as far as the log goes".to_owned()
         }
         Verdict::Succeeded if !run.risks.is_empty() => Flaw::Unproven.phrase().to_owned(),
         Verdict::Succeeded if range.failed_tasks.max > 0 => "succeeds after retries".to_owned(),

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use super::{
     dialect::flags,
     escape,
-    figures::{self, number, or_blank, word},
+    figures::{self, Costs, number, or_blank, word},
     sheet::{self, Column},
     table::Table,
+    text::Text,
+    words::{self, counted, percent},
 };
 use crate::{
     Bytes, Error, Result,
-    study::{CostUnit, Finding, Fleet, FleetJob, FleetRun, Month, Tuned, Values},
+    study::{Finding, Fleet, FleetJob, FleetRun, Month, Tuned, Values},
 };
 
 /// A terminal shows this many jobs, and this many logs that could not be read.
@@ -41,6 +43,7 @@ const RUN_COLUMNS: &[Column<Tuned>] = &[
     ("saved_cost", |run| run.saved_cost.to_string()),
     ("risks", |run| figures::risks(&run.risks)),
     ("notes", |run| run.notes.join(" ")),
+    ("application_id", |run| or_blank(run.application_id.as_ref())),
 ];
 
 const JOB_COLUMNS: &[Column<FleetJob>] = &[
@@ -68,6 +71,7 @@ const JOB_COLUMNS: &[Column<FleetJob>] = &[
     ("added_spill_bytes", |job| job.added_spill_bytes.to_string()),
     ("risks", |job| figures::risks(&job.risks)),
     ("notes", |job| job.notes.join(" ")),
+    ("application_id", |job| or_blank(job.application_id.as_ref())),
 ];
 
 const MONTH_COLUMNS: &[Column<Month>] = &[
@@ -127,104 +131,95 @@ pub fn files(fleet: &Fleet, folder: &Path) -> Result<Vec<(PathBuf, String)>> {
 }
 
 /// The summary for a terminal.
-pub fn text(fleet: &Fleet) -> String {
+pub fn text(fleet: &Fleet) -> Text {
     let shown = &fleet.jobs[..fleet.jobs.len().min(MOST_JOBS)];
-    let mut parts = vec![headline(fleet), jobs(shown).to_text()];
-    let changes = shown.iter().filter(|job| !job.conf.is_empty()).map(|job| {
-        let node = job.node.as_ref().map(|node| format!(" (on {})", escape::label(node, 40)));
-        let risks: String =
-            job.risks.iter().map(|risk| format!("\n  Risk: {}", escape::label(&risk.message, 400))).collect();
-        format!("{}{}\n  {}{risks}", escape::label(&job.job, 60), or_blank(node), flags(&job.conf).join(" "))
-    });
-    parts.push(changes.collect::<Vec<_>>().join("\n"));
-    parts.extend((!fleet.capacity.is_empty()).then(|| capacity(&fleet.capacity).to_text()));
+    let more =
+        |count: usize, thing, file| (count > 0).then(|| format!("and {}; {file} has all", counted(count, thing)));
     let errors = fleet.runs.iter().filter_map(|run| Some(format!("Skipped {}: {}", run.log, run.error.as_ref()?)));
-    parts.push(errors.take(MOST_ERRORS).map(|line| escape::label(&line, 300)).collect::<Vec<_>>().join("\n"));
-    parts.retain(|part| !part.is_empty());
-    parts.join("\n\n")
+    let more_errors = more(errors.clone().count().saturating_sub(MOST_ERRORS), "more skipped log", "runs.csv");
+    let text = Text::default().say(headline(fleet)).gap().table(jobs(shown));
+    text.say_all(more(fleet.jobs.len() - shown.len(), "more job", "jobs.csv"))
+        .gap()
+        .table(capacity(fleet))
+        .gap()
+        .say_all(errors.take(MOST_ERRORS).map(|line| escape::label(&line, 300)).chain(more_errors))
 }
 
 /// The fleet's size, saving and risks in a sentence or two.
 pub fn headline(fleet: &Fleet) -> String {
-    let sum = |figure: fn(&FleetJob) -> f64| fleet.jobs.iter().map(figure).sum::<f64>();
-    let (saved, added) = (sum(|job| job.saved_cost.max(0.0)), sum(|job| (-job.saved_cost).max(0.0)));
-    let added = (added > 0.0).then(|| format!(", and adds {} where jobs need more", number(added)));
     format!(
-        "Logs: {} ({} skipped). Jobs: {} ({} at risk). The advice saves {} of their cost of {}{}{}.",
-        fleet.runs.len(),
+        "{} in {} ({} skipped), {} at risk. {}",
+        counted(fleet.jobs.len(), "job"),
+        counted(fleet.runs.len(), "log"),
         fleet.runs.iter().filter(|run| run.error.is_some()).count(),
-        fleet.jobs.len(),
         fleet.jobs.iter().filter(|job| job.at_risk).count(),
-        number(saved),
-        number(sum(|job| job.cost)),
-        or_blank((unit(fleet) != CostUnit::Money).then(|| format!(" {}", figures::cost_title(unit(fleet))))),
-        or_blank(added),
+        saving(&fleet.jobs)
     )
 }
 
-/// What a fleet's costs are counted in.
-pub(crate) fn unit(fleet: &Fleet) -> CostUnit {
-    fleet.jobs.first().map_or(CostUnit::Money, |job| job.cost_unit)
+/// What the advice saves on some jobs and adds on others.
+pub(crate) fn saving(jobs: &[FleetJob]) -> String {
+    let (costs, sum) = (Costs::of_jobs(jobs), |figure: fn(&FleetJob) -> f64| jobs.iter().map(figure).sum::<f64>());
+    let (saved, added) = (sum(|job| job.saved_cost.max(0.0)), sum(|job| (-job.saved_cost).max(0.0)));
+    let cost = sum(|job| job.cost);
+    let saves = match saved {
+        0.0 => "nothing".to_owned(),
+        _ => format!("{} ({})", costs.amount(saved), percent(saved / cost)),
+    };
+    let adds = (added > 0.0).then(|| format!(", and adds {} where jobs need more memory", costs.amount(added)));
+    format!("The advice saves {saves} of the {} that these runs cost{}.", costs.amount(cost), or_blank(adds))
 }
 
-/// Jobs with their savings and their outlook.
+/// Each job's figures over all its runs, and under them its log, its advice and its caveats.
 pub fn jobs(jobs: &[FleetJob]) -> Table {
-    let cost = figures::cost_title(jobs.first().map_or(CostUnit::Money, |job| job.cost_unit));
-    let mut table = Table::new([
-        "job",
-        "runs",
-        "failed",
-        cost,
-        "saved",
-        "time",
-        "new spill",
-        "growth a month",
-        "advice holds until",
-        "finding",
-    ]);
+    let costs = Costs::of_jobs(jobs);
+    let figures = [costs.title(), "saved", "slowdown", "new spill", "monthly growth", "advice holds until"];
+    let mut table = Table::new(["job", "runs", "failed runs"].into_iter().chain(figures));
+    let or_none = |text: Option<String>| text.filter(|text| !text.is_empty()).unwrap_or_else(|| "none".to_owned());
     for job in jobs {
-        let finding = match job.finding {
-            Finding::Change if job.holds_on < job.runs => {
-                format!("change; holds on {} of {} runs", job.holds_on, job.runs)
-            }
-            finding => word(&finding).replace('_', " "),
-        };
-        let risk = job
-            .at_risk
-            .then(|| format!("; at risk{}", or_blank(job.today_holds_until.map(|day| format!(" from {day}")))));
         table.row([
             escape::label(&job.job, 40),
             job.runs.to_string(),
             job.failed_runs.to_string(),
-            number(job.cost),
-            number(job.saved_cost),
-            or_blank(job.slowdown.map(|share| figures::change(1.0, 1.0 + share))),
-            or_blank((job.added_spill_bytes > 0).then_some(Bytes(job.added_spill_bytes as u64))),
+            costs.cell(job.cost),
+            costs.cell(job.saved_cost),
+            job.slowdown.map_or("unknown".to_owned(), |share| or_none(Some(figures::change(1.0, 1.0 + share)))),
+            or_none((job.added_spill_bytes > 0).then(|| Bytes(job.added_spill_bytes as u64).to_string())),
             job.growth_per_month.map_or("-".to_owned(), |share| format!("{}%", number(share * 100.0))),
             job.advice_holds_until.map_or("-".to_owned(), |day| day.to_string()),
-            finding + &or_blank(risk) + if job.risks.is_empty() { "" } else { "; not all is known" },
         ]);
+        let id = job.application_id.as_ref().map(|id| format!(", application {}", escape::label(id, 80)));
+        table.note([format!("Log {}{}", escape::label(&job.sized_for, 300), or_blank(id)), finding(job)]);
+        if !job.conf.is_empty() {
+            table.code(flags(&job.conf).join(" "));
+        }
+        let risks = job.risks.iter().map(|risk| &risk.message);
+        table.note(risks.chain(&job.notes).map(|caveat| format!("Caveat: {}", escape::label(caveat, 600))));
     }
-    table
+    table.without_empty_columns(&["-"], &[])
+}
+
+/// What to do about a job. It quotes no saving: that of one run may go the other way than the row's total.
+pub(crate) fn finding(job: &FleetJob) -> String {
+    let from = job.today_holds_until.map(|day| format!(" from {day}"));
+    let risk = job.at_risk.then(|| format!("At risk{}. ", or_blank(from)));
+    let node = job.node.as_ref().map(|node| format!(", on nodes of type {}", words::name(node)));
+    let holds = (job.holds_on < job.runs).then(|| format!(" (proven on {} of {} runs)", job.holds_on, job.runs));
+    let finding = match job.finding {
+        Finding::Change => format!("Change the settings{}{}.", or_blank(node), or_blank(holds)),
+        Finding::AlreadyRight => "No change is worth making.".to_owned(),
+        _ => job.summary.clone(),
+    };
+    or_blank(risk) + &finding
 }
 
 /// What the recurring jobs will take, month by month.
-pub fn capacity(months: &[Month]) -> Table {
-    let mut table = Table::new([
-        "month",
-        "cost",
-        "with advice",
-        "GiB-hours",
-        "with advice",
-        "core-hours",
-        "with advice",
-        "jobs outgrown",
-        "with advice",
-    ]);
-    for month in months {
+pub fn capacity(fleet: &Fleet) -> Table {
+    let titles = ["cost", "GiB-hours", "core-hours", "jobs outgrown"].map(|title| [title, "with advice"]);
+    let mut table = Table::new(["month"].into_iter().chain(titles.into_iter().flatten()));
+    for month in &fleet.capacity {
+        let costs = [month.cost, month.advised_cost].map(|cost| Costs::of_jobs(&fleet.jobs).cell(cost));
         let figures = [
-            month.cost,
-            month.advised_cost,
             month.gib_hours,
             month.advised_gib_hours,
             month.core_hours,
@@ -232,7 +227,7 @@ pub fn capacity(months: &[Month]) -> Table {
             month.jobs_past_today as f64,
             month.jobs_past_advice as f64,
         ];
-        table.row([month.month.strftime("%Y-%m").to_string()].into_iter().chain(figures.map(number)));
+        table.row([month.month.strftime("%Y-%m").to_string()].into_iter().chain(costs).chain(figures.map(number)));
     }
     table
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::table::Table;
+use super::{table::Table, text::Text};
 use crate::{
     Bytes, Result, flink,
     layout::{self, Explanation, Figure, Layout, fit::Fit},
@@ -10,12 +10,13 @@ use crate::{
 };
 
 /// The title, the tree and the notes. Warnings are the caller's to give, on standard error.
-pub fn text(explanation: &Explanation) -> String {
-    let mut text = format!("{}\n\n{}\n", explanation.title, table(&explanation.root).to_text());
-    if !explanation.notes.is_empty() {
-        text.push('\n');
-    }
-    explanation.notes.iter().fold(text, |text, note| text + note + "\n")
+pub fn text(explanation: &Explanation) -> Text {
+    Text::default()
+        .say(&explanation.title)
+        .gap()
+        .table(table(&explanation.root))
+        .gap()
+        .say_all(explanation.notes.clone())
 }
 
 /// A row for each figure, with its name indented by lines that show the tree.
@@ -26,10 +27,10 @@ pub fn table(root: &Figure) -> Table {
 }
 
 /// The settings of the first fit, as lines of `spark-defaults.conf`, and how the others compare.
-pub fn fits(fits: &[Fit]) -> String {
-    let Some(advised) = fits.first() else { return String::new() };
+pub fn fits(fits: &[Fit]) -> Text {
+    let Some(advised) = fits.first() else { return Text::default() };
     let settings: String = advised.conf.shown().map(|(key, value)| format!("{key} {value}\n")).collect();
-    let mut table = Table::new(["", "executors", "cores each", "heap", "MiB each", "tasks", "a task's share"]);
+    let mut table = Table::new(["", "executors", "cores each", "heap", "MiB each", "tasks", "memory per task"]);
     for (index, fit) in fits.iter().enumerate() {
         table.row([
             if index == 0 { "advised" } else { "or" }.to_owned(),
@@ -41,7 +42,7 @@ pub fn fits(fits: &[Fit]) -> String {
             fit.task_share.to_string(),
         ]);
     }
-    format!("{settings}\n{}\n\n", table.to_text())
+    Text::default().lines(settings.trim_end()).gap().table(table)
 }
 
 /// The exact sizes beside their explanation, and any fits that led to them.
@@ -79,12 +80,12 @@ pub fn flink_json(layout: &flink::Layout) -> Value {
 }
 
 /// The proposed settings as lines to paste, to stand above the layout that they give.
-pub fn flink_changes(layout: &flink::Layout) -> String {
-    let Some(flink::Changes { set, remove }) = &layout.changes else { return String::new() };
+pub fn flink_changes(layout: &flink::Layout) -> Text {
+    let Some(flink::Changes { set, remove }) = &layout.changes else { return Text::default() };
     let block = |title: &str, lines: String| if lines.is_empty() { lines } else { format!("{title}\n{lines}\n") };
     let set = block("Set:", set.iter().map(|(key, value)| format!("  {key}: {value}\n")).collect());
     let advice = set + &block("Remove:", remove.iter().map(|key| format!("  {key}\n")).collect());
-    if advice.is_empty() { "No setting needs to change.\n\n".to_owned() } else { advice }
+    Text::default().lines(if advice.is_empty() { "No setting needs to change." } else { advice.trim_end() })
 }
 
 fn add_rows(table: &mut Table, figure: &Figure, branch: &str, indent: &str) {

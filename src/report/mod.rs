@@ -19,4 +19,5 @@ mod sheet;
 pub mod summary;
 pub mod sweep;
 pub mod table;
+pub mod text;
 mod words;

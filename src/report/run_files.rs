@@ -6,7 +6,12 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{chart, escape, summary::failures};
-use crate::{Result, files::Batch, outcome::TaskEnd, study::Forecast};
+use crate::{
+    Result,
+    files::Batch,
+    outcome::{FailureKind, TaskEnd},
+    study::Forecast,
+};
 
 /// Writes a CSV file, given the stages' names as cells. Rows go straight to disk: there may be millions.
 type Sheet = fn(&mut dyn Write, &Forecast, &[String]) -> csv::Result<()>;
@@ -84,6 +89,11 @@ fn tasks(file: &mut dyn Write, forecast: &Forecast, names: &[String]) -> csv::Re
     let rows = forecast.recording.tasks.iter().map(|task| {
         let end = match task.end {
             TaskEnd::Success => "success",
+            // Scripts match these values, so they do not follow the summary's wording.
+            TaskEnd::Failed(FailureKind::JavaHeapSpace) => "Java heap space (exit 52)",
+            TaskEnd::Failed(FailureKind::ContainerKilled) => "container killed (exit 137)",
+            TaskEnd::Failed(FailureKind::DriverOutOfMemory) => "driver out of memory",
+            TaskEnd::Failed(FailureKind::ExecutorRemoved) => "executor taken away",
             TaskEnd::Failed(kind) => failures::name(kind),
             TaskEnd::Killed => "killed",
         };

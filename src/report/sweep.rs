@@ -7,10 +7,11 @@ use rayon::prelude::*;
 use super::{
     chart::{Chart, sweep_chart_names, sweep_charts},
     escape,
-    figures::{self, number, or_blank},
+    figures::{self, Costs, number, or_blank},
     sheet::{self, Column},
     summary::stages,
     table::Table,
+    text::Text,
 };
 use crate::{
     Result, files,
@@ -78,31 +79,26 @@ pub fn write(sweep: &Sweep, folder: &Path) -> Result<()> {
 }
 
 /// The summary for a terminal.
-pub fn text(sweep: &Sweep) -> String {
-    let shape: Vec<_> = sweep.axes.iter().map(|axis| format!("{} of {}", axis.values.len(), axis.key)).collect();
+pub fn text(sweep: &Sweep) -> Text {
+    let shape: Vec<_> = sweep.axes.iter().map(|axis| format!("{} values of {}", axis.values.len(), axis.key)).collect();
     let heading = format!("{}   {} points: {}", sweep.name, number(sweep.points.len() as f64), shape.join(" x "));
-    format!("{heading}\n\n{}\n\n{}", table(sweep).to_text(), findings(sweep).join("\n"))
+    Text::default().say(heading).gap().table(table(sweep)).gap().say_all(findings(sweep))
 }
 
 /// Today's run and every point; of a large sweep, only the best point and the frontier.
 pub fn table(sweep: &Sweep) -> Table {
     let keys = sweep.axes.iter().map(|axis| axis.key.strip_prefix("spark.").unwrap_or(&axis.key));
-    let mut table =
-        Table::new(keys.chain(["result", "spill", "evicted", "time", figures::sweep_cost_title(sweep), ""]));
-    let today = sweep.todays_point();
+    let mut table = Table::new(keys.chain(["result", "spill", "evicted", "time", Costs::of_sweep(sweep).title(), ""]));
+    let (today, baseline) = (sweep.todays_point(), figures::baseline(sweep.is_what_if));
     if today.is_none() {
         let values = sweep.axes.iter().map(|axis| or_blank(axis.today.as_ref())).collect();
-        table.row(row(values, sweep.today.as_ref(), None, "today"));
+        table.row(row(values, sweep.today.as_ref(), None, baseline));
     }
     for index in shown_points(sweep) {
         let point = &sweep.points[index];
-        let mark = match (today == Some(index), sweep.best == Some(index)) {
-            (true, true) => "today, best",
-            (true, false) => "today",
-            (false, true) => "best",
-            (false, false) => "",
-        };
-        table.row(row(values(sweep, point), point.run.as_ref(), point.flaw, mark));
+        let marks = [(today, baseline), (sweep.best, "best")].into_iter().filter(|(at, _)| *at == Some(index));
+        let mark = marks.map(|(_, mark)| mark).collect::<Vec<_>>().join(", ");
+        table.row(row(values(sweep, point), point.run.as_ref(), point.flaw, &mark));
     }
     table
 }
@@ -119,7 +115,7 @@ fn row(values: Vec<String>, run: Option<&Run>, flaw: Option<Flaw>, mark: &str) -
             ),
             evicted,
             totals.duration.to_string(),
-            number(run.cost()),
+            figures::cost(totals),
         ]
     });
     values.into_iter().chain([figures::result(run, flaw)]).chain(cells).chain([mark.to_owned()])
@@ -141,9 +137,14 @@ fn shown_points(sweep: &Sweep) -> Vec<usize> {
 pub fn findings(sweep: &Sweep) -> Vec<String> {
     let mut lines = vec![best(sweep)];
     if sweep.points.len() > MOST_ROWS {
-        let others =
-            if sweep.varies_data() { "are the cheapest at their scale" } else { "none beats in both time and cost" };
-        lines.push(format!("Besides today's and the best, the table shows only sound points that {others}."));
+        let others = if sweep.varies_data() {
+            "are the cheapest at their scale"
+        } else {
+            "no other beats in both time and cost"
+        };
+        lines.push(format!(
+            "The table is shortened to the marked points and the safe ones that {others}; sweep.csv has all."
+        ));
     }
     let mut counts = BTreeMap::<Flaw, usize>::new();
     sweep.points.iter().filter_map(|point| point.flaw).for_each(|flaw| *counts.entry(flaw).or_default() += 1);
@@ -157,7 +158,7 @@ pub fn findings(sweep: &Sweep) -> Vec<String> {
         lines.push(format!("At {}: {}", settings(sweep, point), escape::label(&risk.message, usize::MAX)));
     }
     if is_blind(sweep) {
-        lines.push("Spills leave out the stages that the model cannot see into.".to_owned());
+        lines.push("The spill figures leave out the stages that are not modelled.".to_owned());
     }
     if let Some(point) = sweep.points.iter().find(|point| point.refused.is_some()) {
         lines.push(format!("At {}: {}.", settings(sweep, point), or_blank(point.refused.as_ref())));
@@ -179,14 +180,14 @@ fn best(sweep: &Sweep) -> String {
     let holds = if run.risks.is_empty() && !is_blind(sweep) {
         "Cheapest safe point"
     } else {
-        "Cheapest point with no failure that the model sees"
+        "Cheapest point with no predicted failure"
     };
     if sweep.best == sweep.todays_point() {
-        return format!("{holds}, tried with {margin}: today's settings.");
+        return format!("{holds}, tried with {margin}: the settings as they are.");
     }
     let comparable = sweep.today.as_ref().filter(|today| today.succeeds() && !sweep.varies_data());
     let change = comparable.map(|today| figures::change(today.cost(), run.cost())).filter(|text| !text.is_empty());
-    let against = change.map(|change| format!(" ({change} in {} against today)", figures::cost_title(run.cost_unit())));
+    let against = change.map(|change| format!(" ({} {change})", Costs::of_sweep(sweep).title()));
     format!("{holds}, tried with {margin}: {}{}.", settings(sweep, point), or_blank(against))
 }
 
@@ -200,7 +201,7 @@ fn growth(sweep: &Sweep) -> String {
     let when =
         |scale: Option<f64>| scale.map_or_else(|| "at none of these".to_owned(), |at| format!("first at scale {at}"));
     let doubt = first(|point| point.run.as_ref().is_some_and(|run| !run.risks.is_empty()));
-    let doubt = doubt.map(|scale| format!(" From scale {scale}, memory that it cannot see may run out."));
+    let doubt = doubt.map(|scale| format!(" From scale {scale}, an OOM cannot be ruled out."));
     format!("In the model, tasks spill {}, and fail {}.{}", when(spills), when(fails), or_blank(doubt))
 }
 

@@ -23,6 +23,9 @@ pub struct Run {
     pub heap_bytes: Bytes,
     /// What Spark asks the cluster for, for each executor.
     pub container_bytes: Bytes,
+    /// What the cluster grants and bills for that.
+    #[serde(skip)]
+    pub allocated_bytes: Bytes,
     /// Each executor's cores.
     pub executor_cores: u32,
 }
@@ -58,6 +61,7 @@ impl From<&Estimate> for Run {
             range: estimate.range.clone(),
             heap_bytes: estimate.layout.heap,
             container_bytes: estimate.layout.container,
+            allocated_bytes: estimate.layout.allocated(),
             executor_cores: estimate.settings.executor_cores,
         }
     }

@@ -64,7 +64,7 @@ impl Flaw {
             Self::Unproven => "may run out of memory",
             Self::HeapNearlyFull => "nearly fills the heap",
             Self::Spills => "spills",
-            Self::LosesTasks => "loses tasks",
+            Self::LosesTasks => "has failed tasks",
             Self::Fails => "fails",
             Self::Refused => "would not start",
         }

@@ -26,6 +26,9 @@ pub struct Sweep {
     pub axes: Vec<Axis>,
     /// The run with nothing varied, unless Spark would refuse it.
     pub today: Option<Run>,
+    /// Whether flags have changed that run, so that it is not the real one.
+    #[serde(skip)]
+    pub is_what_if: bool,
     /// The cheapest point that is safe to advise, as an index into `points`. If `scale` is varied, it is
     /// one of those with the most data.
     pub best: Option<usize>,
@@ -75,7 +78,14 @@ pub fn sweep(scenario: &Scenario, what_if: &WhatIf, axes: &[Axis], progress: Pro
         axis
     };
     let axes = grid.axes.into_iter().map(shown).collect();
-    Ok(Sweep { name: scenario.name.clone(), axes, today: today.as_ref().map(Run::from), best, points })
+    Ok(Sweep {
+        name: scenario.name.clone(),
+        axes,
+        today: today.as_ref().map(Run::from),
+        is_what_if: what_if.changes(scenario),
+        best,
+        points,
+    })
 }
 
 struct Grid {

@@ -64,7 +64,7 @@ fn a_change_to_the_job_comes_first_where_it_saves_most() {
         let advice = sandbox.json(&words("tune job.toml"));
         let best = &advice["remedies"][0];
         assert_eq!(best["change"], change, "{advice:#}");
-        assert!(advice["summary"].as_str().unwrap().starts_with("The best lever is in the job's code"));
+        assert!(advice["summary"].as_str().unwrap().starts_with("The biggest gain is in the job's code"));
         assert!(number(&best["after"]["money"]) < number(&advice["after"]["money"]));
 
         let flags = |key: &str, flag: &str| -> String {

@@ -119,7 +119,7 @@ fn state_that_grows_is_given_the_batch_in_which_it_stops_fitting() {
         number(&result["cliffs"]["state"]["batches_left"])
     };
     assert!(left("1g") < left("8g"));
-    assert!(Sandbox::new().text(&[&log("stream-dedupe.unsampled")]).contains("State: it grows by"));
+    assert!(Sandbox::new().text(&[&log("stream-dedupe.unsampled")]).contains("Streaming state grows by"));
 }
 
 #[test]

@@ -166,7 +166,7 @@ fn an_executor_given_back_and_a_cancelled_job_are_no_failures() {
         (&run["outcome"], &run["failures"], &run["lost_executors"]),
         (&json!("succeeded"), &json!([]), &json!(0))
     );
-    assert!(text.contains("2 executors given back"), "{text}");
+    assert!(text.contains("2 executors released"), "{text}");
 }
 
 #[test]

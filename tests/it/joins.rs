@@ -117,6 +117,7 @@ fn a_join_that_becomes_a_broadcast_loses_its_shuffle_and_its_spill() {
 fn the_summary_names_each_join_that_changes() {
     let sandbox = Sandbox::new();
     let text = sandbox.text(&[&path("tpch-q3-small"), "--scale", "4"]).split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(text.contains("the join of lineitem with orders becomes a sort-merge join: AQE measures 18 MiB"), "{text}");
     assert!(!sandbox.text(&[&path("tpch-q3-small")]).contains("differently"));
 }

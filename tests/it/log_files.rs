@@ -282,7 +282,9 @@ fn survives_mutation(samples: &[Vec<u8>], mutate: impl Fn(&mut Vec<u8>, &mut Cha
         let (mut bytes, mut random) = (sample.clone(), ChaCha8Rng::seed_from_u64(seed));
         (0..random.random_range(1..4)).for_each(|_| mutate(&mut bytes, &mut random));
         match eventlog::read(sandbox.write("log", bytes).path("log")) {
-            Ok(observed) => answered += usize::from(!report::inspect::text(&Inspection::new(&observed)).is_empty()),
+            Ok(observed) => {
+                answered += usize::from(!report::inspect::text(&Inspection::new(&observed)).to_string().is_empty())
+            }
             Err(error) => assert!(matches!(error, Error::Input(_)), "seed {seed}: {error}"),
         }
     }

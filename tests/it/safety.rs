@@ -105,12 +105,7 @@ fn a_cure_doubles_what_ran_out_and_claims_no_time_or_headroom() {
 #[test]
 fn a_hint_is_called_a_suspicion() {
     assert_eq!(ask("inspect", "to-pandas", "")["failures"][0]["suspected"], true);
-    assert!(
-        ask("", "to-pandas", "")["risks"][0]["message"]
-            .as_str()
-            .unwrap()
-            .contains("probably ran out of heap on the driver")
-    );
+    assert!(ask("", "to-pandas", "")["risks"][0]["message"].as_str().unwrap().contains("probably had a driver OOM"));
 }
 
 #[test]

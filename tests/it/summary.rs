@@ -53,17 +53,20 @@ fn assert_says(text: &str, phrases: &[&str]) {
 fn the_skewed_join_fits_one_screen_with_its_verdict_first_and_every_cause() {
     let text = Sandbox::new().text(&[&project_file("scenarios/skewed-join.toml")]);
     assert!(text.lines().nth(1).unwrap().starts_with("SUCCEEDS, BUT SPILLS"), "{text}");
-    assert!(text.lines().count() <= 40 && text.lines().all(|line| line.chars().count() <= 120), "{text}");
-    assert_says(&text, &["Shortage:", "Skew: one key holds 8%", "Cache: blocks hold", "Shared cap:", "\nsalted "]);
-    let (causes, _) = text.split_once("least that survives").unwrap();
+    assert!(text.lines().count() <= 42 && text.lines().all(|line| line.chars().count() <= 100), "{text}");
+    assert_says(
+        &text,
+        &["Too little memory:", "Skew: one hot key holds 8%", "safe from eviction", "Shared memory:", "\nsalted "],
+    );
+    let (causes, _) = text.split_once("minimum without an OOM").unwrap();
     assert!(!causes.to_lowercase().contains("overhead"), "overhead never cures a spill: {text}");
 }
 
 #[test]
 fn an_even_sort_is_blamed_on_shortage_alone_and_the_named_cures_work() {
     let text = summary(SORT, &[]);
-    assert_says(&text, &["Shortage:", "raise spark.sql.shuffle.partitions", "raise spark.executor.memory"]);
-    assert!(["Skew", "Cache", "Shared cap"].iter().all(|cause| !text.contains(cause)), "{text}");
+    assert_says(&text, &["Too little memory:", "raise spark.sql.shuffle.partitions", "raise spark.executor.memory"]);
+    assert!(["Skew", "Cache", "Shared memory"].iter().all(|cause| !text.contains(cause)), "{text}");
     for cure in [ROOMY, ["--conf", "spark.sql.shuffle.partitions=200"]] {
         assert_says(&summary(SORT, &cure), &["SUCCEEDS WITH NO SPILL"]);
     }
@@ -73,8 +76,8 @@ fn an_even_sort_is_blamed_on_shortage_alone_and_the_named_cures_work() {
 fn each_failure_is_named_as_the_user_will_see_it_with_its_holders_and_its_setting() {
     let expected: [(&str, &[&str]); 3] = [
         ("hash-join-fails", &["SparkOutOfMemoryError", "Other tasks held", "spark.sql.shuffle.partitions"]),
-        ("heap-death", &["Java heap space (exit 52)", "the job's own objects", "lower spark.memory.fraction"]),
-        ("pyspark-container-kill", &["(exit 137)", "Python workers", "raise spark.executor.memoryOverhead"]),
+        ("heap-death", &["Java heap space (exit code 52)", "user objects", "lower spark.memory.fraction"]),
+        ("pyspark-container-kill", &["(exit code 137)", "Python workers", "raise spark.executor.memoryOverhead"]),
     ];
     for (name, phrases) in expected {
         assert_says(&summary(&example(name), &[]), &[&["FAILS after"], phrases].concat());
@@ -87,7 +90,7 @@ fn each_failure_is_named_as_the_user_will_see_it_with_its_holders_and_its_settin
 fn a_stage_that_the_model_cannot_see_into_is_never_free_of_spills() {
     let scenario = format!("{SORT}\nunmodelled = \"GpuSort\"");
     let text = summary(&scenario, &ROOMY);
-    assert_says(&text, &["SPILL UNKNOWN in 1 stage", " unknown ", "cannot see into GpuSort, in sort"]);
+    assert_says(&text, &["SPILL UNKNOWN in 1 stage", " unknown ", "in sort: the model does not cover GpuSort"]);
     assert!(!text.contains("NO SPILL"), "{text}");
     let gated = Sandbox::new().write("job.toml", scenario).run(&[
         "job.toml",

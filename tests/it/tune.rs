@@ -52,7 +52,12 @@ fn no_failure_cures_a_hash_join_within_the_limits_given() {
 
     let confined = tune(&sandbox, &format!("--goal no-failure {kept} --max-container 2g"));
     assert_eq!((confined["finding"].as_str(), keys(&confined)), (Some("no_setting_helps"), vec![]));
-    assert!(confined["summary"].as_str().unwrap().contains("cannot spill is refused memory in `join`"));
+    assert!(
+        confined["summary"]
+            .as_str()
+            .unwrap()
+            .contains("cannot spill is refused memory (SparkOutOfMemoryError) in `join`")
+    );
 }
 
 #[test]

@@ -21,23 +21,23 @@ pub fn failed(run: &ObservedRun) -> Risk {
 /// A real run's death, and whether the settings take the step that it calls for.
 pub fn death(claim: &Claim, stage: Option<&str>, suspected: bool) -> String {
     let what = match claim.kind {
-        Room::Heap => "ran out of heap",
-        Room::Pool => "was refused execution memory",
-        Room::Overhead => "ran out of memory outside the heap",
-        Room::Python => "passed the limit of a Python worker",
-        Room::Driver => "ran out of heap on the driver",
-        Room::ResultSize => "passed spark.driver.maxResultSize",
+        Room::Heap => "had an executor OOM (Java heap space)",
+        Room::Pool => "had a SparkOutOfMemoryError",
+        Room::Overhead => "ran out of memory outside the heap (container killed or Python worker lost)",
+        Room::Python => "had a MemoryError in a Python worker",
+        Room::Driver => "had a driver OOM",
+        Room::ResultSize => "exceeded spark.driver.maxResultSize",
     };
     let hedge = if suspected { "probably " } else { "" };
     let place = stage.map_or(String::new(), |stage| format!(" in {stage}"));
     let step = match (claim.had, claim.room, claim.wanted()) {
         (Some(had), Some(room), Some(wanted)) if room < wanted => {
-            format!("It had {had} of room; try {wanted} or more.")
+            format!("It had {had} for that; try {wanted} or more.")
         }
         (Some(had), Some(room), _) => {
-            format!("It had {had} of room and now has {room}, which may still be too little.")
+            format!("It had {had} for that and now has {room}, which may still be too little.")
         }
-        _ => "No setting limits that memory here: it takes larger machines or fewer cores on each.".to_owned(),
+        _ => "No Spark setting controls that memory here: use larger machines or fewer cores on each.".to_owned(),
     };
     format!("The real run {hedge}{what}{place}, and its log does not show how much it needed. {step}")
 }
@@ -57,7 +57,7 @@ pub fn doubt(claim: &Claim, stage: Option<&str>) -> String {
                  {RESIDENT_SAMPLES}"
             ),
             (_, None) => format!(
-                "Outside the heap, {holder} may take {:.1} times as much as in the real run, and the log does not \
+                "Outside the heap, {holder} may need {:.1} times as much as in the real run, and the log does not \
                  show whether the machines have that.",
                 claim.growth
             ),
@@ -65,25 +65,25 @@ pub fn doubt(claim: &Claim, stage: Option<&str>) -> String {
     };
     let settle = |how: &str| match claim.had {
         Some(had) if claim.growth > 1.0 => {
-            format!("That is the {had} known to be enough, grown with the data and the tasks at once.")
+            format!("That is the {had} known to be enough, scaled by the data and the tasks per executor.")
         }
         _ => how.to_owned(),
     };
     match claim.kind {
         Room::Heap => format!(
-            "{stage} has {room} of heap outside Spark's pools, and {holder} may take up to {wanted}. {}",
+            "{stage} has {room} of heap besides execution and storage memory, and {holder} may need up to {wanted}. {}",
             settle(HEAP_SAMPLES)
         ),
         Room::Pool => format!(
-            "Each task has {room} of execution memory, and operators that the model cannot see may need up to {wanted}."
+            "Each task has {room} of execution memory, and operators that are not modelled may need up to {wanted}."
         ),
         Room::Overhead => format!(
-            "The container has {room} outside the heap, and {holder} may take up to {wanted}. {}",
+            "The container has {room} outside the heap, and {holder} may need up to {wanted}. {}",
             settle(RESIDENT_SAMPLES)
         ),
         Room::Python => format!("Each Python worker is limited to {room}, and may need up to {wanted}."),
         Room::Driver => {
-            format!("The driver has {room} of heap, and its own code, results and broadcasts may take up to {wanted}.")
+            format!("The driver has {room} of heap, and its own code, results and broadcasts may need up to {wanted}.")
         }
         Room::ResultSize => {
             format!("{stage} may send the driver {wanted}, and spark.driver.maxResultSize allows {room}.")
@@ -98,6 +98,6 @@ fn holder(holds: Unseen) -> &'static str {
         Unseen::UserCode => "user code",
         Unseen::Python => "Python and its batches",
         Unseen::State => "streaming state",
-        Unseen::Operators => "operators that the model cannot see",
+        Unseen::Operators => "operators that are not modelled",
     }
 }

@@ -19,7 +19,7 @@ pub fn advise(fault: Fault, given: &Conf, target: &Target) -> Error {
         ways.extend(bad.help.take());
     }
     if ways.is_empty() {
-        ways.push("no total alone mends this: lower the fractions, or set fewer of the sizes".to_owned());
+        ways.push("no total alone fixes this: lower the fractions, or set fewer of the sizes".to_owned());
     }
     error.at(given.peek(key).and_then(|total| total.place())).help(ways.join("\nor "))
 }

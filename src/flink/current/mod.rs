@@ -206,6 +206,6 @@ fn warn_of_limits(conf: &mut Conf, target: &Target, heap: Bytes) {
         conf.warn(format!("the heap is only {heap}; Flink recommends at least {SMALL_HEAP}"));
     }
     if target.version < Version(1, 20) {
-        conf.warn(format!("the model was held against Flink 1.20 and 2.3, not {}", target.version));
+        conf.warn(format!("the model was checked against Flink 1.20 and 2.3, not {}", target.version));
     }
 }

@@ -119,12 +119,12 @@ pub fn reproduce(Import { job, head, facts, .. }: &mut Import, replay: &Trial) -
     let died_of_heap = facts[id].death == Some(Logged::Heap);
     if died_of_heap {
         stage.user_memory = Some(just_over(room.saturating_sub(fitted::HEAP_BASELINE) / tasks));
-        stage.assumed.add("the least user memory that explains its death; it may be much more");
+        stage.assumed.add("the least user memory that explains the OOM (it may be much more)");
     } else {
         let limit =
             estimate.layout.container_limit.unwrap_or(estimate.layout.container).times(kill_at * REPLICA_MARGIN);
         let missing = limit.saturating_sub(estimate.totals.peak_container_bytes);
-        stage.assumed.add("the least memory outside the heap that explains its death; it may be much more");
+        stage.assumed.add("the least memory outside the heap that explains the kill (it may be much more)");
         if facts[id].runs_python {
             stage.python_memory = Some(just_over(stage.python_memory.unwrap_or_default().bytes() + missing / tasks));
         } else {

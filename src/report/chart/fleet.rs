@@ -10,10 +10,10 @@ use super::{
 use crate::{
     Result,
     report::{
-        figures::cost_title,
+        figures::Costs,
         words::{self, counted, figure},
     },
-    study::{CostUnit, FleetJob, Month},
+    study::{Fleet, FleetJob, Month},
 };
 
 const MOST_JOBS: usize = 12;
@@ -23,7 +23,7 @@ const SERIES: [(RGBColor, &str); 2] = [(ORANGE, "today's settings"), (NAVY, "wit
 
 /// Draws what the first of `jobs` take, and would take under the advice.
 pub fn fleet_savings(jobs: &[FleetJob]) -> Result<Chart> {
-    let name = cost_title(jobs.first().map_or(CostUnit::Money, |job| job.cost_unit));
+    let name = Costs::of_jobs(jobs).title();
     let row = |job: &FleetJob| {
         let costs = [job.cost, job.cost - job.saved_cost];
         let (runs, [today, advised]) = (counted(job.runs, "run"), costs.map(figure));
@@ -43,7 +43,8 @@ pub fn fleet_savings(jobs: &[FleetJob]) -> Result<Chart> {
 }
 
 /// Draws what the recurring jobs will cost in each month.
-pub fn fleet_capacity(months: &[Month], unit: CostUnit) -> Result<Chart> {
+pub fn fleet_capacity(fleet: &Fleet) -> Result<Chart> {
+    let months = &fleet.capacity;
     let costs = |month: &Month| [month.cost, month.advised_cost];
     let most = months.iter().flat_map(costs).fold(f64::EPSILON, f64::max) * 1.05;
     let subtitle = "Projected from how often each job ran and how fast its data grew";
@@ -57,7 +58,7 @@ pub fn fleet_capacity(months: &[Month], unit: CostUnit) -> Result<Chart> {
         let mut mesh = chart.configure_mesh();
         mesh.disable_x_mesh().max_light_lines(0).bold_line_style(GRID).axis_style(MUTED).label_style(font(16, MUTED));
         mesh.y_label_formatter(&|cost| figure(*cost))
-            .y_desc(format!("Cost of a month ({})", cost_title(unit)))
+            .y_desc(format!("Cost of a month ({})", Costs::of_jobs(&fleet.jobs).unit()))
             .axis_desc_style(font(17, INK))
             .draw()?;
         let at = |x, y| pixel_at(area, &chart, (x, y));

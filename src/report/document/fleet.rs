@@ -37,7 +37,7 @@ impl Document {
 fn verdict(fleet: &Fleet) -> Vec<Block> {
     let sum = |figure: fn(&FleetJob) -> f64| fleet.jobs.iter().map(figure).sum::<f64>();
     let (used, saved) = (sum(|job| job.cost), sum(|job| job.saved_cost.max(0.0)));
-    let unit = figures::cost_title(fleet::unit(fleet));
+    let unit = figures::Costs::of_jobs(&fleet.jobs).unit();
     let cores = sum(|job| job.saved_core_hours);
     let at_risk = fleet.jobs.iter().filter(|job| job.at_risk).count();
     let unjudged = fleet.jobs.iter().filter(|job| is_unjudged(job)).count();
@@ -63,7 +63,7 @@ fn is_unjudged(job: &FleetJob) -> bool {
 fn listed(mut table: Table, things: &str) -> Vec<Block> {
     let all = table.rows.len();
     table.rows.truncate(MOST_LISTED);
-    let first = Table { header: table.header.clone(), rows: table.rows.iter().take(MOST_SHOWN).cloned().collect() };
+    let first = Table { rows: table.rows.iter().take(MOST_SHOWN).cloned().collect(), ..table.clone() };
     let caption = format!("{} of {} {things}", words::thousands(table.rows.len() as u64), words::thousands(all as u64));
     let rest = (all > MOST_SHOWN).then(|| Block::Appendix(caption, Box::new(Block::Table(table))));
     (all > 0).then_some(Block::Table(first)).into_iter().chain(rest).collect()
@@ -106,8 +106,8 @@ fn capacity(fleet: &Fleet) -> Result<Vec<Block>> {
         return Ok(vec![Block::Text(why.to_owned())]);
     }
     let lead = "What the recurring jobs will take if they run as often, and grow as fast, as in these logs.";
-    let chart = Block::Chart(chart::fleet_capacity(&fleet.capacity, fleet::unit(fleet))?);
-    Ok(vec![Block::Text(lead.to_owned()), chart, Block::Table(fleet::capacity(&fleet.capacity))])
+    let chart = Block::Chart(chart::fleet_capacity(fleet)?);
+    Ok(vec![Block::Text(lead.to_owned()), chart, Block::Table(fleet::capacity(fleet))])
 }
 
 fn left_out(fleet: &Fleet) -> Vec<Block> {

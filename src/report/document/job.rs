@@ -67,19 +67,19 @@ fn advised(advice: &Advice) -> Vec<Block> {
             blocks.push(Block::Code(Dialect::of(advice.platform).write(&advice.changes, advice.platform)));
             blocks.push(Block::Plain(advice::changes(advice)));
         }
-        blocks.push(Block::Plain(advice::before_and_after(&advice.before, &advice.after, ["today", "advised"])));
+        blocks.push(Block::Plain(advice::side_by_side(&[("today", &advice.before), ("advised", &advice.after)])));
     }
     blocks.extend((!advice.nodes.is_empty()).then(|| Block::Table(advice::nodes(advice))));
     blocks.extend(advice::remedies(advice).map(Block::Plain));
     let risks = advice::risks(advice).filter(|_| advice.finding == Finding::Change);
-    let remarks: Vec<_> = advice::job_changes(advice).chain(risks).chain(advice.notes.iter().cloned()).collect();
+    let remarks: Vec<_> = risks.chain(advice.notes.iter().cloned()).collect();
     blocks.extend((!remarks.is_empty()).then_some(Block::List(remarks)));
     blocks
 }
 
 /// What the advice buys. A run that is cut short is no measure of one that ends, so it gives no saving.
 fn saving(Advice { before, after, .. }: &Advice) -> Vec<(String, String)> {
-    let unit = figures::cost_title(after.cost_unit());
+    let unit = figures::Costs::of(&after.totals.cost).unit();
     let against = |figure: String, today: f64, advised: f64| match figures::change(today, advised) {
         change if change.is_empty() || before.totals.outcome == Verdict::Failed => figure,
         change => format!("{figure} ({change})"),
@@ -145,8 +145,8 @@ fn troubles(forecast: &Forecast) -> Result<Vec<Block>> {
         blocks.push(Block::Text(format!("In the median run, no stage {scope}spills or fails.")));
     }
     blocks.extend(joins::changes(estimate, MOST_STAGES).map(Block::Finding));
-    let table =
-        |most| Block::Table(stages::table(forecast, &stages::most_important(estimate, most), stages::Width::Page));
+    let all = stages::by_importance(estimate);
+    let table = |most: usize| Block::Table(stages::table(forecast, &all[..most.min(all.len())], stages::Width::Page));
     blocks.push(table(MOST_STAGES));
     if estimate.stages.len() > MOST_STAGES {
         let caption = match estimate.stages.len() {

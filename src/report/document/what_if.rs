@@ -35,7 +35,7 @@ pub(super) fn of(sweep: &Sweep, blind: bool) -> WhatIf {
         stops: axis.values.len(),
         start: axis.todays_position().unwrap_or(0.0).round() as usize,
     });
-    let titles = ["result", "spill", "evicted blocks", "time", figures::sweep_cost_title(sweep)];
+    let titles = ["result", "spill", "evicted blocks", "time", figures::Costs::of_sweep(sweep).title()];
     let mut results = Table::new(sweep.axes.iter().map(|axis| axis.key.as_str()).chain(titles));
     for point in &sweep.points {
         let values = sweep.axes.iter().map(|axis| point.conf[&axis.key].clone());
@@ -48,5 +48,5 @@ fn outcome(point: &Point, blind: bool) -> [String; 4] {
     let Some(run) = figures::ended(point.run.as_ref()) else { return Default::default() };
     let totals = &run.totals;
     let spill = stages::at_least(totals.memory_bytes_spilled.to_string(), totals.memory_bytes_spilled, blind);
-    [spill, words::thousands(totals.evicted_blocks), totals.duration.to_string(), words::figure(run.cost())]
+    [spill, words::thousands(totals.evicted_blocks), totals.duration.to_string(), figures::cost(totals)]
 }

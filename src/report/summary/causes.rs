@@ -22,7 +22,7 @@ pub(crate) fn of_worst_spills(forecast: &Forecast, most: usize) -> Vec<Finding> 
 pub(super) fn request(shortage: &Shortage) -> String {
     let Shortage { operator, asked, held, cap, active_tasks, .. } = shortage;
     let active = counted(*active_tasks, "task");
-    format!("the {operator} asked for {asked} while its task held {held}, under a cap of {cap} with {active} active")
+    format!("the {operator} asked for {asked} when its task had {held}; with {active} running, a task's limit is {cap}")
 }
 
 fn finding(forecast: &Forecast, spill: &SpillDiagnosis) -> Finding {
@@ -40,18 +40,20 @@ fn sentence(forecast: &Forecast, spill: &SpillDiagnosis, reason: &Reason) -> Str
     let (less, more) = (all_of(&reason.less_demand), any_of(&reason.more_room));
     match &reason.cause {
         Cause::Threshold => format!("A threshold forces it, whatever memory is free: {more}."),
-        Cause::Shortage => format!("Shortage: {}. For smaller tasks, {less}; for a larger cap, {more}.", need(spill)),
+        Cause::Shortage => {
+            format!("Too little memory: {}. For smaller tasks, {less}; for more memory per task, {more}.", need(spill))
+        }
         Cause::Skew { hot_key_share: 0.0 } => {
-            format!("Skew: {}. To cure it, {less}, or {more}.", largest(forecast, spill))
+            format!("Skew: {}. To fix it, {less}, or {more}.", largest(forecast, spill))
         }
         Cause::Skew { hot_key_share } => format!(
-            "Skew: one key holds {} of its input, so {}. More partitions do not split a key: salt it.",
+            "Skew: one hot key holds {} of its input, so {}. More partitions do not split a key: salt it.",
             percent(*hot_key_share),
             largest(forecast, spill)
         ),
         Cause::Cache { protected, cap_without } => format!(
-            "Cache: blocks hold {protected} of the protected region, where execution cannot evict them; without them \
-             a task could hold {cap_without}. To free it, {more} or {less}."
+            "Cache: {protected} of cached blocks are safe from eviction; without them a task would get \
+             {cap_without}. To free it, {more} or {less}."
         ),
         Cause::FixedRegions { execution, storage } => format!(
             "Legacy manager: execution has {execution} and cannot borrow from the {storage} set aside for the cache. \
@@ -60,10 +62,10 @@ fn sentence(forecast: &Forecast, spill: &SpillDiagnosis, reason: &Reason) -> Str
         Cause::SharedCap { operators } => {
             let kinds = operators.chunk_by(|a, b| a == b).map(|same| counted(same.len(), same[0]));
             let kinds = words::list(kinds, usize::MAX);
-            format!("Shared cap: {kinds} in each task draw on that one cap, and can spill each other.")
+            format!("Shared memory: {kinds} share each task's memory, and make each other spill.")
         }
         Cause::Race => format!(
-            "Race: the task was below its cap, but others held {}, and no task can spill another.",
+            "Contention: the task was below its limit, but other tasks held {}, and no task can make another spill.",
             spill.request.held_by_others
         ),
     }
@@ -72,11 +74,11 @@ fn sentence(forecast: &Forecast, spill: &SpillDiagnosis, reason: &Reason) -> Str
 fn need(spill: &SpillDiagnosis) -> String {
     let (median, max, cap) = (spill.tasks.median.bytes, spill.tasks.max.bytes, spill.request.cap);
     if median > cap {
-        format!("the median task needs {median} and may hold {cap}")
+        format!("the median task needs {median} and gets {cap}")
     } else if max > cap && !spill.tasks.is_skewed() {
-        format!("the larger tasks need up to {max} and may hold {cap}")
+        format!("the larger tasks need up to {max} and get {cap}")
     } else {
-        format!("the median task needs {median}, too near its cap of {cap} to get it all")
+        format!("the median task needs {median}, too near its limit of {cap} to get it all")
     }
 }
 

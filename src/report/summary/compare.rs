@@ -4,8 +4,9 @@ use super::{failures, stages};
 use crate::{
     outcome::{Estimate, RiskKind, Verdict},
     report::{
+        figures::Costs,
         table::Table,
-        words::{self, figure, range, thousands},
+        words::{self, range, thousands},
     },
     scenario::format::ObservedRun,
     study::Forecast,
@@ -33,18 +34,14 @@ pub(crate) fn variants(forecast: &Forecast) -> Option<Table> {
 }
 
 fn table(corner: &str, rows: Vec<Row>) -> Table {
-    let says_nothing = |cell: &str| matches!(cell, "0" | "0 B" | "unknown" | "-");
-    let kept =
-        |column: &usize| ALWAYS.contains(&COLUMNS[*column]) || !rows.iter().all(|row| says_nothing(&row[*column]));
-    let columns: Vec<_> = (0..COLUMNS.len()).filter(kept).collect();
-    let mut table = Table::new(columns.iter().map(|&column| if column == 0 { corner } else { COLUMNS[column] }));
-    rows.iter().for_each(|row| table.row(columns.iter().map(|&column| &row[column])));
-    table
+    let mut table = Table::new([corner].into_iter().chain(COLUMNS.into_iter().skip(1)));
+    rows.into_iter().for_each(|row| table.row(row));
+    table.without_empty_columns(&["0", "0 B", "unknown", "-"], &ALWAYS)
 }
 
 fn observed(run: &ObservedRun) -> Row {
     let outcome = match run {
-        ObservedRun { failed: true, memory_failures, .. } if memory_failures.0 > 0 => "failed for memory",
+        ObservedRun { failed: true, memory_failures, .. } if memory_failures.0 > 0 => "out of memory",
         ObservedRun { failed: true, .. } => "failed",
         ObservedRun { lower_bound: true, .. } => "unfinished",
         _ => "succeeded",
@@ -80,7 +77,7 @@ fn simulated(name: &str, estimate: &Estimate) -> Row {
         if estimate.totals.outcome != Verdict::Succeeded {
             "-".to_owned()
         } else {
-            figure(estimate.totals.cost_figure())
+            Costs::of(&estimate.totals.cost).amount(estimate.totals.cost_figure())
         },
     ]
 }
@@ -89,13 +86,13 @@ fn outcome(estimate: &Estimate) -> String {
     let (failed, all) = (estimate.range.failed_replicas, estimate.range.replicas);
     let fatal = estimate.failures.iter().find(|failure| failure.fatal);
     match estimate.totals.outcome {
-        _ if failed > 0 && failed < all => format!("fails in {failed} of {all}"),
+        _ if failed > 0 && failed < all => format!("fails in {failed} of {all} runs"),
         Verdict::Failed => fatal.map_or("fails".to_owned(), |fatal| format!("fails: {}", failures::name(fatal.kind))),
         Verdict::Unknown => "unknown".to_owned(),
         Verdict::Succeeded if estimate.risks.iter().any(|risk| risk.kind == RiskKind::Unfinished) => {
-            "passes so far".to_owned()
+            "succeeds so far".to_owned()
         }
         Verdict::Succeeded if estimate.risks.is_empty() => "succeeds".to_owned(),
-        Verdict::Succeeded => "succeeds, at risk".to_owned(),
+        Verdict::Succeeded => "may run out of memory".to_owned(),
     }
 }

@@ -27,15 +27,15 @@ pub(crate) fn in_brief(estimate: &Estimate, failure: &Failure) -> String {
 pub(crate) fn name(kind: FailureKind) -> &'static str {
     match kind {
         FailureKind::UnableToAcquireMemory => "unable to acquire memory",
-        FailureKind::JavaHeapSpace => "Java heap space (exit 52)",
-        FailureKind::ContainerKilled => "container killed (exit 137)",
+        FailureKind::JavaHeapSpace => "executor OOM (exit code 52)",
+        FailureKind::ContainerKilled => "container killed (exit code 137)",
         FailureKind::PythonMemoryError => "Python MemoryError",
         FailureKind::NoSpaceLeft => "no space left on device",
         FailureKind::BroadcastTooLarge => "broadcast too large",
         FailureKind::RowTooLarge => "row over 2 GiB",
-        FailureKind::DriverOutOfMemory => "driver out of memory",
+        FailureKind::DriverOutOfMemory => "driver OOM",
         FailureKind::ResultTooLarge => "results over maxResultSize",
-        FailureKind::ExecutorRemoved => "executor taken away",
+        FailureKind::ExecutorRemoved => "executor lost",
         FailureKind::FetchFailed => "fetch failed",
     }
 }
@@ -44,16 +44,18 @@ pub(crate) fn name(kind: FailureKind) -> &'static str {
 fn symptom(estimate: &Estimate, kind: FailureKind) -> &'static str {
     match kind {
         FailureKind::UnableToAcquireMemory => "SparkOutOfMemoryError: Unable to acquire memory",
-        FailureKind::JavaHeapSpace => "java.lang.OutOfMemoryError: Java heap space (exit 52)",
-        FailureKind::ContainerKilled if estimate.settings.master == Master::Kubernetes => "OOMKilled (exit 137)",
-        FailureKind::ContainerKilled => "Container killed for exceeding memory limits (exit 137)",
+        FailureKind::JavaHeapSpace => "java.lang.OutOfMemoryError: Java heap space (exit code 52)",
+        FailureKind::ContainerKilled if estimate.settings.master == Master::Kubernetes => {
+            "Container killed: OOMKilled (exit code 137)"
+        }
+        FailureKind::ContainerKilled => "Container killed for exceeding memory limits (exit code 137)",
         FailureKind::PythonMemoryError => "PythonException: MemoryError",
         FailureKind::NoSpaceLeft => "java.io.IOException: No space left on device",
         FailureKind::BroadcastTooLarge => "SparkException: Cannot broadcast the table",
         FailureKind::RowTooLarge => "IllegalArgumentException: Cannot grow BufferHolder",
         FailureKind::DriverOutOfMemory => "java.lang.OutOfMemoryError on the driver",
         FailureKind::ResultTooLarge => "Total size of serialized results is bigger than spark.driver.maxResultSize",
-        FailureKind::ExecutorRemoved => "ExecutorLostFailure (taken away)",
+        FailureKind::ExecutorRemoved => "ExecutorLostFailure (preempted or decommissioned)",
         FailureKind::FetchFailed => "FetchFailedException",
     }
 }
@@ -67,9 +69,9 @@ fn finding(estimate: &Estimate, failure: &Failure, levers: &[Lever]) -> Finding 
         0 | 1 => format!("at {}", failure.at),
         count => format!("{} from {}", counted(count, "time"), failure.at),
     };
-    let end = if failure.fatal { "; it ends the job" } else { "" };
+    let end = if failure.fatal { "; this fails the job" } else { "" };
     let headline = format!("{}{}, {when}{end}.", symptom(estimate, failure.kind), place(estimate, failure));
-    Finding { headline, details: state(failure).into_iter().chain([cure(failure.kind, levers)]).collect() }
+    Finding { headline, details: state(failure).into_iter().chain([fix(failure.kind, levers)]).collect() }
 }
 
 /// Who held what.
@@ -98,7 +100,7 @@ pub(crate) fn holder_name(holder: Holder) -> &'static str {
         Holder::Baseline => "Spark's own objects",
         Holder::Storage => "cached blocks and broadcasts",
         Holder::Execution => "execution memory",
-        Holder::UserObjects => "the job's own objects",
+        Holder::UserObjects => "user objects",
         Holder::SpillReaders => "spill readers",
         Holder::FileWriters => "file writers",
         Holder::KeyBuffers => "one key's rows",
@@ -119,11 +121,11 @@ pub(crate) fn holder_name(holder: Holder) -> &'static str {
     }
 }
 
-fn cure(kind: FailureKind, levers: &[Lever]) -> String {
+fn fix(kind: FailureKind, levers: &[Lever]) -> String {
     let levers = levers::any_of(levers);
     match kind {
-        FailureKind::JavaHeapSpace => format!("To cure it, {levers}. More overhead does not help."),
-        FailureKind::ContainerKilled => format!("To cure it, {levers}. A larger heap adds little room outside it."),
+        FailureKind::JavaHeapSpace => format!("To fix it, {levers}. More memoryOverhead does not help."),
+        FailureKind::ContainerKilled => format!("To fix it, {levers}. A larger heap adds little overhead."),
         FailureKind::BroadcastTooLarge | FailureKind::RowTooLarge => {
             format!("No memory setting lifts this limit: {levers}.")
         }
@@ -139,7 +141,7 @@ fn cure(kind: FailureKind, levers: &[Lever]) -> String {
         | FailureKind::NoSpaceLeft
         | FailureKind::DriverOutOfMemory
         | FailureKind::ResultTooLarge => {
-            format!("To cure it, {levers}.")
+            format!("To fix it, {levers}.")
         }
     }
 }

@@ -21,7 +21,7 @@ pub(crate) fn changes(estimate: &Estimate, most: usize) -> Option<Finding> {
     let rest = joins.len() - details.len();
     details.extend((rest > 0).then(|| format!("and {}; --json lists all", words::counted(rest, "more join"))));
     if joins.iter().any(|join| !join.is_certain) {
-        details.push("The log only bounds Spark's estimates, so the range covers both plans.".to_owned());
+        details.push("The log does not give Spark's exact size estimates, so the range covers both plans.".to_owned());
     }
     if joins.iter().any(|join| join.stated == Strategy::Broadcast && join.strategy != Strategy::Broadcast) {
         details.push("A broadcast join shows no skew, so a hot key in a new shuffle would add to this.".to_owned());

@@ -13,10 +13,9 @@ pub(crate) mod verdict;
 
 pub use json::json;
 
-use super::words;
+use super::{text::Text, words};
 use crate::study::Forecast;
 
-const COLUMNS: usize = 110;
 /// What fits on one screen. The files have the rest.
 const MOST_STAGES: usize = 12;
 const MOST_FAILURES: usize = 3;
@@ -30,57 +29,49 @@ pub(crate) struct Finding {
     pub details: Vec<String>,
 }
 
-/// One screen, with the verdict first.
-pub fn text(forecast: &Forecast) -> String {
-    let estimate = &forecast.estimate;
-    let mut blocks = vec![format!("{}\n{}", headline(forecast), wrapped("", &verdict::layout(estimate)))];
-    blocks.extend(compare::with_real_run(forecast).map(|table| table.to_text()));
-    blocks.push(stage_table(forecast));
-    blocks.extend(findings(forecast));
-    blocks.extend(cliffs::table(forecast).map(|table| table.to_text()));
-    blocks.extend(compare::variants(forecast).map(|table| table.to_text()));
-
-    let facts = verdict::cache(estimate).into_iter().chain(cliffs::state(forecast)).chain([verdict::cost(forecast)]);
-    let remarks = facts.chain(trust::replay(forecast)).chain(trust::limits(forecast, MOST_ASSUMPTIONS));
-    blocks.push(remarks.map(|remark| wrapped("", &remark)).collect::<Vec<_>>().join("\n"));
-    blocks.join("\n\n")
-}
-
-/// The job, the verdict and the doubts about it.
-pub fn headline(forecast: &Forecast) -> String {
-    let estimate = &forecast.estimate;
-    let job = format!("{}   {}", words::name(&forecast.scenario.name), verdict::cluster(estimate));
-    let verdict = [verdict::sentence(forecast)].into_iter().chain(verdict::doubts(forecast));
-    [job].into_iter().chain(verdict.map(|line| wrapped("", &line))).collect::<Vec<_>>().join("\n")
-}
-
-fn stage_table(forecast: &Forecast) -> String {
-    let shown = stages::most_important(&forecast.estimate, MOST_STAGES);
-    let table = stages::table(forecast, &shown, stages::Width::Terminal).to_text();
-    match forecast.estimate.stages.len() - shown.len() {
-        0 => table,
-        rest => format!("{table}\nand {}; stages.csv has all", words::counted(rest, "more stage")),
+impl Finding {
+    fn text(self) -> Text {
+        Text::default().say(self.headline).list("  - ", self.details).gap()
     }
 }
 
-fn findings(forecast: &Forecast) -> Vec<String> {
-    let failures = failures::all(forecast);
-    let rest = failures.len().saturating_sub(MOST_FAILURES);
-    let shown = |finding: &Finding| {
-        let details = finding.details.iter().map(|detail| wrapped("  - ", detail));
-        [wrapped("", &finding.headline)].into_iter().chain(details).collect::<Vec<_>>().join("\n")
-    };
-    let mut blocks: Vec<_> = failures.iter().take(MOST_FAILURES).map(shown).collect();
-    blocks.extend((rest > 0).then(|| format!("and {}; --json lists all", words::counted(rest, "more failure"))));
-    blocks.extend(joins::changes(&forecast.estimate, MOST_JOINS).iter().map(shown));
-    blocks.extend(causes::of_worst_spills(forecast, 1).iter().map(shown));
-    blocks
+/// One screen, with the verdict first.
+pub fn text(forecast: &Forecast) -> Text {
+    let estimate = &forecast.estimate;
+    let facts = verdict::cache(estimate).into_iter().chain(cliffs::state(forecast)).chain([verdict::cost(forecast)]);
+    let remarks = facts.chain(trust::replay(forecast)).chain(trust::limits(forecast, MOST_ASSUMPTIONS));
+    let blocks = [
+        headline(forecast).say(verdict::layout(estimate)),
+        Text::default().table(compare::with_real_run(forecast)),
+        stage_table(forecast),
+        findings(forecast),
+        Text::default().table(cliffs::table(forecast)),
+        Text::default().table(compare::variants(forecast)),
+        Text::default().say_all(remarks),
+    ];
+    blocks.into_iter().fold(Text::default(), |text, block| text.gap().then(block))
 }
 
-/// Lines break only at spaces, so that a setting can be copied whole.
-fn wrapped(bullet: &str, text: &str) -> String {
-    let indent = " ".repeat(bullet.len().max(2));
-    let options =
-        textwrap::Options::new(COLUMNS).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::fill(text, options.initial_indent(bullet).subsequent_indent(&indent))
+/// The job, the verdict and the doubts about it.
+pub fn headline(forecast: &Forecast) -> Text {
+    let job = format!("{}   {}", words::name(&forecast.scenario.name), verdict::cluster(&forecast.estimate));
+    Text::default().say(job).say(verdict::sentence(forecast)).say_all(verdict::doubts(forecast))
+}
+
+fn stage_table(forecast: &Forecast) -> Text {
+    let stages = &forecast.estimate.stages;
+    let mut shown = stages::by_importance(&forecast.estimate);
+    let rest = shown.split_off(shown.len().min(MOST_STAGES)).len();
+    shown.sort_by_key(|&index| (stages[index].tasks == 0, stages[index].start, index));
+    let rest = (rest > 0).then(|| format!("and {}; stages.csv has all", words::counted(rest, "more stage")));
+    Text::default().table(stages::table(forecast, &shown, stages::Width::Terminal)).say_all(rest)
+}
+
+fn findings(forecast: &Forecast) -> Text {
+    let failures = failures::all(forecast);
+    let rest = failures.len().saturating_sub(MOST_FAILURES);
+    let rest = (rest > 0).then(|| format!("and {}; --json lists all", words::counted(rest, "more failure")));
+    let text = failures.into_iter().take(MOST_FAILURES).map(Finding::text).fold(Text::default(), Text::then);
+    let others = joins::changes(&forecast.estimate, MOST_JOINS).into_iter().chain(causes::of_worst_spills(forecast, 1));
+    others.map(Finding::text).fold(text.say_all(rest).gap(), Text::then)
 }

@@ -21,18 +21,32 @@ pub(crate) enum Width {
 }
 
 const NOTHING: &str = "-";
+const COLUMNS: [&str; 14] = [
+    "stage",
+    "tasks",
+    "failed",
+    "spilling",
+    "median need",
+    "max need",
+    "peak",
+    "spill",
+    "on disk",
+    "real spill",
+    "evicted",
+    "waited",
+    "start",
+    "time",
+];
 
-/// The `most` stages that a reader should see first, in the order that they run: those that fail, spill, hide
-/// from the model or evict, and then the longest.
-pub(crate) fn most_important(estimate: &Estimate, most: usize) -> Vec<usize> {
+/// All stages, by how much they matter to memory: those that fail, spill, are not modelled or evict, then those whose
+/// tasks hold most, and then the longest.
+pub(crate) fn by_importance(estimate: &Estimate) -> Vec<usize> {
     let mut indices: Vec<_> = (0..estimate.stages.len()).collect();
     indices.sort_by_key(|&index| {
         let stage = &estimate.stages[index];
-        let spill = (stage.memory_bytes_spilled, stage.spills);
-        Reverse((stage.failed_tasks > 0, spill, stage.unmodelled, stage.evicted_bytes, stage.duration))
+        let (spill, held) = ((stage.memory_bytes_spilled, stage.spills), stage.peak_task_bytes);
+        Reverse((stage.failed_tasks > 0, spill, stage.unmodelled, stage.evicted_bytes, held, stage.duration))
     });
-    indices.truncate(most);
-    indices.sort_by_key(|&index| (estimate.stages[index].tasks == 0, estimate.stages[index].start, index));
     indices
 }
 
@@ -41,33 +55,30 @@ pub(crate) fn table(forecast: &Forecast, shown: &[usize], width: Width) -> Table
     let real = real_spills(forecast);
     let work: Vec<_> = forecast.scenario.stages().map(|stage| stage?.description.as_deref()).collect();
     let on_page = |cell: String| if width == Width::Page { cell } else { NOTHING.to_owned() };
-    let rows = shown.iter().map(|&index| {
+    let mut table = Table::new(COLUMNS);
+    for &index in shown {
         let stage = &forecast.estimate.stages[index];
         let Demand { median, max } = forecast.recording.demand.get(index).copied().unwrap_or_default();
-        [
-            ("stage", escape::label(&stage.name, if width == Width::Page { 60 } else { 26 })),
-            ("what it does", on_page(work[index].map_or(NOTHING.to_owned(), |work| escape::label(work, 70)))),
-            ("tasks", thousands(stage.tasks)),
-            ("failed", count(stage.failed_tasks)),
-            ("spilling", count(stage.spilling_tasks)),
-            ("median need", size(median)),
-            ("max need", size(max)),
-            ("peak", size(stage.peak_task_bytes)),
-            ("spill", spill(stage)),
-            ("on disk", on_page(size(stage.disk_bytes_spilled))),
-            ("real spill", size(real[index].unwrap_or_default())),
-            ("evicted", size(stage.evicted_bytes)),
-            ("waited", time(stage.wait_time)),
-            ("time", time(stage.duration)),
-        ]
-    });
-    let rows: Vec<_> = rows.collect();
-    let Some(first) = rows.first() else { return Table::new(["stage"]) };
-    let kept = |column: &usize| first[*column].0 == "spill" || rows.iter().any(|row| row[*column].1 != NOTHING);
-    let columns: Vec<_> = (0..first.len()).filter(kept).collect();
-    let mut table = Table::new(columns.iter().map(|&column| first[column].0));
-    rows.iter().for_each(|row| table.row(columns.iter().map(|&column| &row[column].1)));
-    table
+        let cells: [_; COLUMNS.len()] = [
+            escape::label(&stage.name, if width == Width::Page { 60 } else { 26 }),
+            thousands(stage.tasks),
+            count(stage.failed_tasks),
+            count(stage.spilling_tasks),
+            size(median),
+            size(max),
+            size(stage.peak_task_bytes),
+            spill(stage),
+            on_page(size(stage.disk_bytes_spilled)),
+            size(real[index].unwrap_or_default()),
+            size(stage.evicted_bytes),
+            time(stage.wait_time),
+            on_page(stage.start.to_string()),
+            time(stage.duration),
+        ];
+        table.row(cells);
+        table.note(work[index].filter(|_| width == Width::Page).map(|work| escape::label(work, 160)));
+    }
+    table.without_empty_columns(&[NOTHING], &["spill"])
 }
 
 /// A stage that the model cannot see into, or that never ran, is not known to be free of spills.

@@ -83,7 +83,7 @@ fn unmodelled_stages(forecast: &Forecast) -> Option<String> {
     let operators = by_frequency(forecast.scenario.stages().flatten().flat_map(|stage| &stage.unmodelled.0));
     let operators = list(operators.into_iter().map(|(operator, _)| words::name(operator)), MOST_NAMED);
     (!stages.is_empty())
-        .then(|| format!("Spill unknown: the model cannot see into {operators}, in {}.", list(stages, MOST_NAMED)))
+        .then(|| format!("Spill unknown in {}: the model does not cover {operators}.", list(stages, MOST_NAMED)))
 }
 
 fn assumed(forecast: &Forecast, most: usize) -> Option<String> {

@@ -5,7 +5,10 @@ use crate::{
     Bytes,
     memory::{MemoryMode, Regions},
     outcome::{Estimate, Extremes, Risk, Verdict},
-    report::words::{self, counted, figure, percent, range},
+    report::{
+        figures::Costs,
+        words::{self, counted, figure, percent, range},
+    },
     settings::Master,
     study::Forecast,
 };
@@ -40,7 +43,7 @@ pub(crate) fn sentence(forecast: &Forecast) -> String {
     format!(
         "{lead} {}",
         if real.is_some_and(|it| it.failed || it.lower_bound) {
-            rest.replacen("succeeds", "passes in the model", 1)
+            rest.replacen("succeeds", "succeeds in the model", 1)
         } else {
             rest
         }
@@ -104,22 +107,22 @@ pub(crate) fn doubts(forecast: &Forecast) -> Vec<String> {
     doubts
 }
 
-/// `Each executor: 9.42 GiB unified, 4.71 GiB protected for cache, ...`.
+/// `Each executor: 9.42 GiB unified memory, 4.71 GiB of it for storage, ...`.
 pub(crate) fn layout(estimate: &Estimate) -> String {
     let layout = &estimate.layout;
     let mut parts = match layout.regions {
         Regions::Unified { .. } => {
-            vec![format!("{} unified", layout.unified), format!("{} protected for cache", layout.storage_region)]
+            vec![format!("{} unified memory", layout.unified), format!("{} of it for storage", layout.storage_region)]
         }
         Regions::Static { execution, storage, .. } => {
-            vec![format!("{execution} for execution and {storage} for cache (legacy manager)")]
+            vec![format!("{execution} for execution and {storage} for storage (legacy manager)")]
         }
     };
     parts.extend((!layout.off_heap.is_zero()).then(|| format!("{} off-heap", layout.off_heap)));
     let (free, cached) = (layout.task_share(), layout.task_share_with_full_cache());
     let place = if layout.tungsten_mode == MemoryMode::OffHeap { " off-heap" } else { "" };
     let share = range(Extremes { min: if caches(estimate) { cached } else { free }, max: free });
-    parts.push(format!("{share} a task{place} when busy"));
+    parts.push(format!("{share}{place} per task"));
     format!("Each executor: {}", parts.join(", "))
 }
 
@@ -138,9 +141,8 @@ pub(crate) fn cache(estimate: &Estimate) -> Option<String> {
         Some(format!("{} in memory at the end", range(replicas.cached_memory_bytes))),
         (!totals.cached_disk_bytes.is_zero()).then(|| format!("{} on disk", totals.cached_disk_bytes)),
         (replicas.evicted_blocks.max > 0).then(|| format!("{} blocks evicted", range(replicas.evicted_blocks))),
-        (refused > 0).then(|| format!("{} found no room", counted(refused, "block"))),
-        (totals.recomputed_blocks > 0)
-            .then(|| format!("{} computed again", words::thousands(totals.recomputed_blocks))),
+        (refused > 0).then(|| format!("{} did not fit", counted(refused, "block"))),
+        (totals.recomputed_blocks > 0).then(|| format!("{} recomputed", words::thousands(totals.recomputed_blocks))),
     ];
     caches(estimate).then(|| format!("Cache: {}", parts.into_iter().flatten().collect::<Vec<_>>().join(", ")))
 }
@@ -150,14 +152,15 @@ pub(crate) fn cost(forecast: &Forecast) -> String {
     let totals = &forecast.estimate.totals;
     let cost = totals.cost;
     let idle = percent(cost.idle_core_hours / cost.core_hours.max(f64::MIN_POSITIVE));
-    let price = cost.money.filter(|_| cost.nodes.is_none()).map(|money| format!("{} a run", figure(money)));
+    let money = cost.money.map(|money| Costs::of(&cost).in_money().amount(money));
+    let price = money.as_ref().filter(|_| cost.nodes.is_none()).map(|money| format!("{money} a run"));
     let mut parts = vec![
         format!("{}{} GiB-hours", price.map_or(String::new(), |price| price + " for "), figure(cost.gib_hours)),
         format!("{} core-hours ({idle} idle)", figure(cost.core_hours)),
     ];
     let node = forecast.what_if.node.as_ref().or(forecast.scenario.file.cluster.node.as_ref());
     let kind = node.and_then(|node| node.name.as_deref()).map_or("node".to_owned(), |name| words::name(name) + " node");
-    let price = cost.money.map_or(String::new(), |money| format!(" at {} a run", figure(money)));
+    let price = money.map_or(String::new(), |money| format!(" at {money} a run"));
     parts.extend(cost.nodes.map(|nodes| counted(nodes, &kind) + &price));
     let disk = totals.peak_local_disk_bytes;
     parts.extend((!disk.is_zero()).then(|| format!("{disk} peak local disk per executor")));

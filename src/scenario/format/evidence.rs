@@ -10,6 +10,8 @@ use crate::notation::any_case;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ObservedRun {
+    /// The cluster manager's id for the application.
+    pub application_id: Option<String>,
     /// When it started, in milliseconds since 1970.
     pub started: Option<u64>,
     /// Whether a job, a query or the driver failed.

@@ -35,6 +35,8 @@ pub struct FleetJob {
     pub failed_runs: usize,
     /// The log that the advice is sized for: the one with the most data, unless another needs more.
     pub sized_for: String,
+    /// That log's application id.
+    pub application_id: Option<String>,
     /// The kind of answer for that log.
     pub finding: Finding,
     /// That answer in a sentence or two.
@@ -47,6 +49,9 @@ pub struct FleetJob {
     pub holds_on: usize,
     /// What `cost` and `saved_cost` count.
     pub cost_unit: CostUnit,
+    /// Whether money is counted at the default prices.
+    #[serde(skip)]
+    pub in_dollars: bool,
     /// What the runs that succeed cost in all.
     pub cost: f64,
     /// What the advice would have saved of that; negative if it costs more.
@@ -191,6 +196,7 @@ fn sum_up(members: &[Member<'_>], sized: usize, trials: &[Option<Trial>]) -> Fle
         runs: members.len(),
         failed_runs: runs().filter(|run| run.before.outcome != Verdict::Succeeded).count(),
         sized_for: log.name(),
+        application_id: worst.application_id.clone(),
         finding: match (worst.finding, on_latest) {
             (Finding::AlreadyRight | Finding::Change, Some(trial)) if worst.node.is_none() => {
                 if trial.conf.is_empty() {
@@ -206,6 +212,7 @@ fn sum_up(members: &[Member<'_>], sized: usize, trials: &[Option<Trial>]) -> Fle
         node: worst.node.clone(),
         holds_on: trials.iter().flatten().filter(|trial| trial.holds).count(),
         cost_unit: worst.cost_unit,
+        in_dollars: worst.in_dollars,
         cost: total(|usage| usage.cost),
         // A price list has a currency of its own.
         saved_cost: if worst.node.is_none() { saved(|usage| usage.cost) } else { 0.0 },

@@ -54,6 +54,8 @@ pub struct FleetRun {
 pub struct Tuned {
     /// The application's name without its dates and numbers, which the runs of one job share.
     pub job: String,
+    /// The cluster manager's id for it.
+    pub application_id: Option<String>,
     /// When it ran.
     pub started: Option<Timestamp>,
     /// The uncompressed bytes of all its datasets, by which runs are ordered and growth is measured.
@@ -72,6 +74,9 @@ pub struct Tuned {
     pub after: Usage,
     /// What `cost` and `saved_cost` count.
     pub cost_unit: CostUnit,
+    /// Whether money is counted at the default prices.
+    #[serde(skip)]
+    pub in_dollars: bool,
     /// Negative where the advice costs more; zero if the run failed or its log shows only a part of it.
     pub saved_cost: f64,
     /// The same in memory alone.
@@ -189,6 +194,7 @@ fn gist(scenario: &Scenario, advice: Advice) -> Tuned {
     let is_priced_alike = advice.before.totals.cost.nodes.is_some() == advice.after.totals.cost.nodes.is_some();
     Tuned {
         job: name::job_name(scenario),
+        application_id: scenario.file.observed.as_ref().and_then(|run| run.application_id.clone()),
         started: started.and_then(|millis| Timestamp::from_millisecond(millis.try_into().ok()?).ok()),
         data_bytes: Bytes(sizes.sum::<f64>() as u64),
         finding: advice.finding,
@@ -196,6 +202,7 @@ fn gist(scenario: &Scenario, advice: Advice) -> Tuned {
         summary: advice.summary,
         conf: advice.conf,
         cost_unit: advice.after.cost_unit(),
+        in_dollars: advice.before.totals.cost.in_dollars,
         saved_cost: if before.whole && is_priced_alike { before.cost - after.cost } else { 0.0 },
         saved_gib_hours: if before.whole { before.gib_hours - after.gib_hours } else { 0.0 },
         before,

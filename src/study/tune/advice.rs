@@ -29,6 +29,9 @@ pub struct Advice {
     pub changes: Vec<Change>,
     /// The run under today's settings.
     pub before: Run,
+    /// Whether flags have changed that run, so that it is not the real one.
+    #[serde(skip)]
+    pub is_what_if: bool,
     /// The run under the advice; the same as `before` if there is none. Its risks are those of the advice.
     #[serde(serialize_with = "without_unknown_time")]
     pub after: Run,

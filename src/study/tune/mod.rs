@@ -132,6 +132,7 @@ pub fn tune(scenario: &Scenario, what_if: &WhatIf, options: &TuneOptions, progre
         changes: Vec::new(),
         after: before.clone(),
         before,
+        is_what_if: what_if.changes(scenario),
         headroom_before: None,
         headroom: None,
         diagnosis,

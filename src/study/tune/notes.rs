@@ -18,12 +18,12 @@ pub(super) fn caveats(tuning: &Tuning<'_>, fidelity: Option<&Fidelity>) -> Vec<S
     let (stages, file) = (&tuning.today.stages, &tuning.subject.scenario.file);
     let unmodelled = stages.iter().filter(|stage| stage.unmodelled).count();
     let blind = (unmodelled > 0).then(|| {
-        format!("The model cannot see into {unmodelled} of {} stages, so their spill is unknown.", stages.len())
+        format!("Spill is unknown in {unmodelled} of {} stages, whose operators are not modelled.", stages.len())
     });
     let slow = fidelity.filter(|fidelity| !fidelity.time_is_good() && !fidelity.lower_bound).map(|fidelity| {
         format!("The replay's time is {:.0}% off the real run's, so costs are rough.", fidelity.duration_error * 100.0)
     });
-    let of_scenario = file.notes.iter().map(|note| format!("Of this job: {}.", note.trim_end_matches('.')));
+    let of_scenario = file.notes.iter().map(|note| format!("About this job: {}.", note.trim_end_matches('.')));
     [blind, slow].into_iter().flatten().chain(of_scenario).collect()
 }
 
@@ -43,7 +43,10 @@ pub(super) fn remarks(
     let is_new = |risk: &&Risk| advice.after.is_whole() && after.risks.iter().all(|known| known.kind != risk.kind);
     let margin = tuning.options.margin * 100.0;
     let only_with_margin = with_margin.iter().find(is_new);
-    remarks.extend(only_with_margin.map(|risk| format!("Not proven with {margin:.0}% more data: {}", risk.message)));
+    remarks.extend(
+        only_with_margin
+            .map(|risk| format!("With {margin:.0}% more data an OOM cannot be ruled out: {}", risk.message)),
+    );
     remarks.extend(against_diagnosis(tuning, advice, after));
     if tuning.options.goal == Goal::Cost && tuning.options.axes.is_empty() && tuning.options.nodes.is_empty() {
         remarks.extend(unproven_saving(found, after)?);
@@ -58,10 +61,10 @@ fn against_diagnosis(tuning: &Tuning<'_>, advice: &Advice, after: &Estimate) -> 
     if !worst.memory_bytes_spilled.is_zero() {
         let (name, left) = (&worst.name, worst.memory_bytes_spilled);
         let why = match tuning.options.goal {
-            Goal::Cost => "memory for it costs more than the spill does",
-            Goal::NoFailure | Goal::NoSpill => "a spill is no failure",
+            Goal::Cost => "more memory would cost more than the spill does",
+            Goal::NoFailure | Goal::NoSpill => "spilling does not fail the job",
         };
-        return Some(format!("As advised, `{name}` spills {left}, since {why}. --goal no-spill seeks to stop it."));
+        return Some(format!("As advised, `{name}` spills {left}, since {why}. To stop that, use --goal no-spill."));
     }
     let spill = advice.diagnosis.spills.first()?;
     let name = &after.stages[spill.stage].name;
@@ -71,8 +74,8 @@ fn against_diagnosis(tuning: &Tuning<'_>, advice: &Advice, after: &Estimate) -> 
     let has_more_partitions = counts.iter().any(|key| advice.conf.contains_key(key.name));
     (has_hot_key && has_more_partitions && advice.finding == Finding::Change).then(|| {
         format!(
-            "More partitions do not split the hot key of `{name}`. They take other keys out of its task, and make it \
-             stand out, so that AQE can split it if the join allows."
+            "More partitions do not split the hot key of `{name}`. They move other keys out of its task, so that AQE's \
+             skew join can split it if the query allows."
         )
     })
 }
@@ -85,10 +88,10 @@ fn unproven_saving(found: &Found, after: &Estimate) -> Result<Option<String>> {
     let risk = run.risks.iter().filter(|risk| !risk.hides_work()).max_by_key(|risk| risk.shortfall);
     Ok(risk.filter(|_| saving >= NOTABLE_SAVING).map(|risk| {
         format!(
-            "Up to {:.0}% more might be saved in containers of {}, but nothing proves them safe: {} --allow-risks \
-             goes on without proof.",
+            "Up to {:.0}% more might be saved in containers of {}, but the log cannot rule out an OOM there: {} To try \
+             it anyway, use --allow-risks.",
             saving * 100.0,
-            run.layout.container,
+            run.layout.allocated(),
             risk.message
         )
     }))
@@ -103,10 +106,10 @@ fn least_memory(tuning: &Tuning<'_>, after: &Estimate) -> Option<String> {
         && after.layout.allocated() <= floor
     {
         return Some(format!(
-            "Memory under {LEAST_MEMORY_PER_CORE} a core saves no money, since common machines come no leaner. On a \
-             cluster that is short of memory, use --cost memory."
+            "Less than {LEAST_MEMORY_PER_CORE} per core saves no money, since common instance types have at least that. \
+             If your cluster is short of memory, use --cost memory."
         ));
     }
     (least > settings.smallest_heap() && heap < least.times(1.125).min(settings.executor_memory))
-        .then(|| "The heap is cut as far as one run's figures can be trusted. Tune again from the next log.".to_owned())
+        .then(|| "One log does not justify a smaller heap than this. Tune again from the next run's log.".to_owned())
 }

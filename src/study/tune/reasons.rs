@@ -36,7 +36,7 @@ fn without(tuning: &Tuning<'_>, found: &Found, name: &str, after: &Estimate) -> 
         return Ok(Some(flaw.phrase().to_owned()));
     }
     if tuning.safety.flaw_under_stress(&subject, &run)?.is_some() {
-        return Ok(Some("has no margin".to_owned()));
+        return Ok(Some("has no safety margin".to_owned()));
     }
     let percent = (Run::from(&run).cost() / Run::from(after).cost() - 1.0) * 100.0;
     Ok(match percent {
@@ -49,50 +49,47 @@ fn without(tuning: &Tuning<'_>, found: &Found, name: &str, after: &Estimate) -> 
 fn effect(key: &Key, before: &Estimate, after: &Estimate) -> String {
     let (old, new) = (&before.layout, &after.layout);
     let is = |some: &[&Key]| some.contains(&key);
-    let share = || format!("a busy task may hold {}, where it had {}", new.task_share(), old.task_share());
+    let share = || format!("each task gets {} of execution memory instead of {}", new.task_share(), old.task_share());
     let largest = |run: &Estimate| run.stages.iter().map(|stage| stage.peak_task_bytes).max().unwrap_or_default();
     let heap = before.settings.process.keys().memory;
     let lacked = |kind| before.risks.iter().any(|risk| risk.kind == kind && !risk.shortfall.is_zero());
     if key == heap && new.heap < old.heap {
-        format!("the live data that the model sees peaks at {}", after.totals.peak_heap_bytes)
+        format!("the modelled heap use, without garbage, peaks at {}", after.totals.peak_heap_bytes)
     } else if key == heap && lacked(RiskKind::Heap) {
-        "objects outside Spark's pools get more room".to_owned()
+        "more heap is left for user objects and buffers".to_owned()
     } else if is(&[keys::DRIVER_MEMORY, keys::DATABRICKS_DRIVER_MEMORY]) && key != heap || key == keys::MAX_RESULT_SIZE
     {
-        "results and broadcasts get more room on the driver".to_owned()
+        "the driver has more memory for collected results and broadcasts".to_owned()
     } else if is(&[keys::EXECUTOR_OVERHEAD]) && new.overhead <= old.overhead && !lacked(RiskKind::Overhead) {
         "that much is known to be enough outside the heap".to_owned()
     } else if is(&[keys::EXECUTOR_OVERHEAD, keys::PYSPARK_MEMORY]) && before.risks.iter().any(|risk| risk.died) {
-        "Python workers and native memory get more room".to_owned()
+        "Python workers and native code get more memory".to_owned()
     } else if is(&[keys::MEMORY_FRACTION]) {
         format!(
-            "Spark's pools get {} of the heap, and other objects {}",
+            "execution and storage get {} of the heap, and all other objects {}",
             new.unified,
             new.max_memory.saturating_sub(new.unified)
         )
     } else if is(&[keys::EXECUTOR_CORES]) {
-        format!("tasks run {} at a time, and each may hold {}", new.slots, new.task_share())
+        format!("an executor runs tasks {} at a time, with {} of execution memory each", new.slots, new.task_share())
     } else if is(&[keys::EXECUTOR_MEMORY, keys::DRIVER_MEMORY, keys::OFF_HEAP_SIZE, keys::LEGACY_SHUFFLE_FRACTION]) {
         share()
     } else if is(&[keys::STORAGE_FRACTION, keys::LEGACY_STORAGE_FRACTION]) {
-        format!(
-            "cached blocks keep {} that tasks cannot take, where they had {}",
-            new.storage_region, old.storage_region
-        )
+        format!("{} of cached blocks are safe from eviction, instead of {}", new.storage_region, old.storage_region)
     } else if let Some(effect) = shapes::effect(key, before, after) {
         effect
     } else if is(&[keys::EXECUTOR_OVERHEAD, keys::PYSPARK_MEMORY]) {
         format!("the process peaks at {} in a container of {}", after.totals.peak_container_bytes, new.container)
     } else if is(&[keys::OFF_HEAP_ENABLED]) {
-        "sorters and hash maps take their pages outside the heap".to_owned()
+        "sorts, joins and aggregates use off-heap memory".to_owned()
     } else if is(&[keys::ADAPTIVE_ADVISORY_SIZE]) {
-        "AQE makes smaller tasks, where it packs partitions or splits them".to_owned()
+        "AQE makes smaller tasks when it coalesces or splits partitions".to_owned()
     } else if is(&[keys::ADAPTIVE_SKEW_THRESHOLD, keys::ADAPTIVE_SKEW_FACTOR]) {
         "AQE splits a join's skewed partitions sooner".to_owned()
     } else if is(&[keys::BROADCAST_THRESHOLD]) {
         let broadcasts = |run: &Estimate| run.joins.iter().filter(|join| join.strategy == Strategy::Broadcast).count();
         format!(
-            "Spark broadcasts {} of {} joins, where it did {}, unless the query has hints against that",
+            "Spark broadcasts {} of {} joins instead of {}, unless a hint says otherwise",
             broadcasts(after),
             after.joins.len(),
             broadcasts(before)
@@ -102,7 +99,7 @@ fn effect(key: &Key, before: &Estimate, after: &Estimate) -> String {
     } else if is(&[keys::MAX_PARTITION_BYTES]) {
         "each task reads less of the files".to_owned()
     } else if is(&[keys::SHUFFLE_PARTITIONS, keys::DEFAULT_PARALLELISM, keys::ADAPTIVE_INITIAL_PARTITIONS]) {
-        format!("the job runs as {} tasks, of which the largest holds {}", after.totals.tasks, largest(after))
+        format!("the job runs as {} tasks, and the largest uses {}", after.totals.tasks, largest(after))
     } else {
         "it is the cheapest safe value of those given".to_owned()
     }

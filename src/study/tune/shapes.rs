@@ -184,16 +184,17 @@ pub(super) fn effect(key: &Key, before: &Estimate, after: &Estimate) -> Option<S
         [keys::DATABRICKS_NODE_TYPE, keys::DATABRICKS_NODE_CORES, keys::DATABRICKS_NODE_MEMORY, keys::GLUE_WORKER_TYPE];
     let cores = |run: &Estimate| run.totals.peak_executors * u64::from(run.settings.executor_cores);
     if COUNTS.contains(&key) {
-        Some(format!("the job has {} cores in all, where it had {}", cores(after), cores(before)))
+        Some(format!("the job has {} cores in all, instead of {}", cores(after), cores(before)))
     } else if [keys::DYNAMIC_MIN, keys::DYNAMIC_INITIAL, keys::DATABRICKS_MIN_WORKERS].contains(&key) {
         Some("it may not be above the maximum".to_owned())
     } else if machines.contains(&key) {
         let (old, new) = (&before.layout, &after.layout);
         Some(format!(
-            "a worker gives a heap of {} to {} tasks, where it gave {} to {}",
+            "each worker has a heap of {} for {} tasks, instead of {} for {}",
             new.heap, new.slots, old.heap, old.slots
         ))
     } else {
-        (key == keys::HETEROGENEOUS_EXECUTORS).then(|| "EMR would take the executors' size for a minimum".to_owned())
+        (key == keys::HETEROGENEOUS_EXECUTORS)
+            .then(|| "otherwise EMR treats the executors' size as a minimum".to_owned())
     }
 }

@@ -16,11 +16,10 @@ pub(super) fn objection(tuning: &Tuning<'_>, fidelity: Option<&Fidelity>) -> Opt
     let causes = observed.other_failures.join("; ");
     if risks.iter().any(|risk| risk.kind == RiskKind::Failed) && (!causes.is_empty() || observed.lost_executors.0 == 0)
     {
-        let cause =
-            if causes.is_empty() { "a cause that its log does not give".to_owned() } else { format!("this: {causes}") };
+        let cause = if causes.is_empty() { "its log gives no cause".to_owned() } else { causes };
         return Some((
             Finding::NotAboutMemory,
-            format!("No memory setting is known to cure the real run. It failed of {cause}."),
+            format!("The real run failed ({cause}), and no memory setting is known to fix that."),
         ));
     }
     // The cure for a death of unknown size rests on the room that there was, and not on the replay.
@@ -31,8 +30,8 @@ pub(super) fn objection(tuning: &Tuning<'_>, fidelity: Option<&Fidelity>) -> Opt
         (true, _) => {
             format!("its spill is {:.0}% off the real {}", fidelity.spill_error * 100.0, observed.memory_spill.bytes())
         }
-        (false, 0) => "it runs out of memory where the real run did not".to_owned(),
-        (false, _) => "the real run ran out of memory where it does not".to_owned(),
+        (false, 0) => "it runs out of memory, and the real run did not".to_owned(),
+        (false, _) => "the real run ran out of memory, and the replay does not".to_owned(),
     };
     Some((Finding::Unreliable, format!("The replay does not match the real run well enough to advise: {gap}.")))
 }
@@ -47,13 +46,13 @@ pub(super) fn of(tuning: &Tuning<'_>, found: &Found, advice: &Advice, with_margi
         _ if tuning.options.goal == Goal::Cost => {
             "No safe change of settings saves enough to be worth making.".to_owned()
         }
-        _ => format!("Today's settings need no change. {promise}"),
+        _ => format!("The settings need no change. {promise}"),
     };
     let best = advice.remedies.first().filter(|remedy| remedy.change != JobChange::None);
     Ok(best.map_or(settings.clone(), |best| {
         let outcome = outcome(&advice.before, &best.after);
         format!(
-            "The best lever is in the job's code: if you {}, {outcome}. What follows changes only settings. {settings}",
+            "The biggest gain is in the job's code: if you {}, {outcome}. Without a change of code: {settings}",
             best.change
         )
     }))
@@ -61,17 +60,18 @@ pub(super) fn of(tuning: &Tuning<'_>, found: &Found, advice: &Advice, with_margi
 
 fn today(tuning: &Tuning<'_>) -> String {
     let margin = tuning.options.margin * 100.0;
+    let now = if tuning.subject.what_if.changes(&tuning.subject.scenario) { "In this what-if" } else { "Today" };
     match tuning.todays_flaw {
-        Some((flaw, false)) => format!("Today the job {}. ", flaw.phrase()),
+        Some((flaw, false)) => format!("{now} the job {}. ", flaw.phrase()),
         Some((flaw, true)) => format!(
-            "Today the job is near a cliff: with up to {margin:.0}% more data, 5% less heap or less help from AQE it {}. ",
+            "{now} the job has little headroom: with up to {margin:.0}% more data, 5% less heap or less help from AQE it {}. ",
             flaw.phrase()
         ),
         None if tuning.today.layout.allocated() > tuning.max_container() => {
-            "Today's container is over the limit. ".to_owned()
+            format!("{now} the container is over the limit. ")
         }
         None if tuning.options.deadline.is_some_and(|limit| tuning.today.range.duration.max > limit) => {
-            "Today the job misses the deadline. ".to_owned()
+            format!("{now} the job misses the deadline. ")
         }
         None => String::new(),
     }
@@ -83,13 +83,13 @@ fn promise(tuning: &Tuning<'_>, with_margin: &[Risk]) -> String {
     let (met, unmet) =
         if tuning.options.goal == Goal::NoSpill { ("nothing spills", "spill") } else { ("no task fails", "failure") };
     if with_margin.iter().any(Risk::hides_work) {
-        format!("The model sees no {unmet} in the part of the job that the log shows.")
+        format!("No {unmet} is predicted in the part of the job that the log shows.")
     } else if tuning.today.is_partly_unmodelled() {
-        format!("The model sees no {unmet} in the stages that it can see into; the others keep the room that they had.")
+        format!("No {unmet} is predicted in the modelled stages, and the others keep the memory that they had.")
     } else if with_margin.is_empty() {
         format!("As advised, {met} even with {margin}.")
     } else {
-        format!("The model sees no {unmet} with {margin}, but cannot see all that the job holds.")
+        format!("No {unmet} is predicted with {margin}, but some of the job's memory is not modelled.")
     }
 }
 
@@ -98,11 +98,11 @@ fn cure(advice: &Advice) -> String {
     let step = if advice.finding == Finding::Change { "These settings give" } else { "The settings asked about give" };
     let can_grow = advice.after.risks.iter().any(|risk| risk.died && risk.room.is_some());
     if !can_grow {
-        return "The real run ran out of memory that no setting limits. It takes larger machines.".to_owned();
+        return "The real run ran out of memory that no Spark setting controls. It needs larger machines.".to_owned();
     }
     format!(
         "The real run ran out of memory, and its log does not show how much it needed. {step} it at least twice the \
-         room. If it fails again, tune from that run's log."
+         memory. If it fails again, tune from that run's log."
     )
 }
 
@@ -152,7 +152,7 @@ fn outcome(before: &Run, after: &Run) -> String {
 fn obstacle(tuning: &Tuning<'_>, found: &Found) -> Result<String> {
     let nearest = unless_refused(found.base.with(&found.conf)?.estimate())?;
     let Some(run) = nearest.ok().filter(|_| found.flaw != Some(Flaw::Refused)) else {
-        return Ok("Spark starts with none that fits them.".to_owned());
+        return Ok("Spark would not start with any that are within them.".to_owned());
     };
     let name =
         |stage: Option<usize>| stage.map(|stage| format!(" in `{}`", run.stages[stage].name)).unwrap_or_default();
@@ -166,26 +166,29 @@ fn obstacle(tuning: &Tuning<'_>, found: &Found) -> Result<String> {
         }
         (Some(Flaw::Unproven), _) if !run.risks.is_empty() => {
             let risk = run.risks.iter().max_by_key(|risk| risk.shortfall).map_or("", |risk| &risk.message);
-            return Ok(format!("At best, in containers of {}, a risk is left. {risk}", run.layout.container));
+            return Ok(format!(
+                "At best, in containers of {}, an OOM cannot be ruled out. {risk}",
+                run.layout.allocated()
+            ));
         }
         (Some(flaw), _) => format!("it {}", flaw.phrase()),
         (None, _) if found.flaw == Some(Flaw::TooSlow) => format!("it takes {}", run.range.duration.max),
-        (None, _) => "it passes, but with no margin".to_owned(),
+        (None, _) => "it succeeds, but with no safety margin".to_owned(),
     };
-    Ok(format!("At best, in containers of {}, {cause}.", run.layout.container))
+    Ok(format!("At best, in containers of {}, {cause}.", run.layout.allocated()))
 }
 
 fn death(kind: FailureKind) -> &'static str {
     match kind {
-        FailureKind::UnableToAcquireMemory => "an operator that cannot spill is refused memory",
-        FailureKind::JavaHeapSpace => "the heap runs out",
-        FailureKind::ContainerKilled => "the container is killed",
-        FailureKind::PythonMemoryError => "a Python worker passes its limit",
-        FailureKind::NoSpaceLeft => "the local disk fills, which takes more disk and not more memory,",
-        FailureKind::BroadcastTooLarge => "a broadcast is larger than Spark allows, which takes another kind of join,",
-        FailureKind::RowTooLarge => "a row passes 2 GiB, which takes a change to the job,",
-        FailureKind::DriverOutOfMemory => "the driver's heap runs out",
-        FailureKind::ResultTooLarge => "results pass spark.driver.maxResultSize",
+        FailureKind::UnableToAcquireMemory => "an operator that cannot spill is refused memory (SparkOutOfMemoryError)",
+        FailureKind::JavaHeapSpace => "an executor has an OOM (Java heap space)",
+        FailureKind::ContainerKilled => "the container is killed (exit code 137)",
+        FailureKind::PythonMemoryError => "a Python worker has a MemoryError",
+        FailureKind::NoSpaceLeft => "the local disk fills, which needs more disk and not more memory,",
+        FailureKind::BroadcastTooLarge => "a broadcast is larger than Spark allows, which needs another kind of join,",
+        FailureKind::RowTooLarge => "a row exceeds 2 GiB, which needs a change to the job,",
+        FailureKind::DriverOutOfMemory => "the driver has an OOM",
+        FailureKind::ResultTooLarge => "results exceed spark.driver.maxResultSize",
         FailureKind::ExecutorRemoved | FailureKind::FetchFailed => "lost executors take their work with them",
     }
 }

@@ -95,7 +95,7 @@ fn files_in(folder: PathBuf, endings: &[&str]) -> Vec<Vec<u8>> {
 fn simulate(scenario: Scenario, conf: Conf) -> Result<()> {
     let what_if = WhatIf { conf, replicas: Some(1), most_events: Some(50_000), ..WhatIf::default() };
     let forecast = Forecast::new(scenario, what_if, Detail::Recorded(None))?;
-    report::summary::text(&forecast);
+    report::summary::text(&forecast).fit(60);
     report::summary::json(&forecast);
     Ok(())
 }
@@ -141,7 +141,7 @@ fn read_settings(input: &[u8], scratch: &Path) -> Result<()> {
         return Ok(());
     }
     let conf = sources::read(&saved(scratch.join("settings"), input))?;
-    report::layout::text(&layout::explain(&conf)?);
+    report::layout::text(&layout::explain(&conf)?).fit(60);
     let others = [
         layout::explain_process(&conf, Process::Driver).map(drop),
         fit::for_share(&conf, Bytes::gib(1)).map(drop),
@@ -174,7 +174,7 @@ fn read_flink(input: &[u8], scratch: &Path) -> Result<()> {
     let name = if head.contains("config") { "config.yaml" } else { "flink-conf.yaml" };
 
     let conf = flink::Conf::load(&saved(scratch.join(name), file), &target)?;
-    report::layout::text(&flink::explain(&conf, &target)?.explanation);
+    report::layout::text(&flink::explain(&conf, &target)?.explanation).fit(60);
     let wanted =
         flink::Wanted { node_memory: Some(Bytes::gib(16)), node_cores: Some(4), slot_managed: Some(Bytes::gib(1)) };
     let others = [flink::migrate(&conf, &target), flink::fit(&conf, &target, wanted)];
@@ -197,7 +197,7 @@ fn plain_logs(project: &Path) -> Vec<Vec<u8>> {
 
 fn import_log(input: &[u8], scratch: &Path) -> Result<()> {
     let observed = eventlog::read(saved(scratch.join("log"), input))?;
-    report::inspect::text(&Inspection::new(&observed));
+    report::inspect::text(&Inspection::new(&observed)).fit(60);
     simulate(infer::scenario(&observed)?, Conf::new())
 }
 

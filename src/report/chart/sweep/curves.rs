@@ -29,7 +29,7 @@ pub(super) fn draw(sweep: &Sweep, axis: usize, metrics: &[Metric]) -> Result<Cha
     let axis = &sweep.axes[axis];
     let today = axis.todays_position().filter(|_| fixed_as_today);
     let title = format!("Spill, time and cost against {}: {}", super::short(&axis.key), sweep.name);
-    let subtitle = format!("{} Bands span the replicas.", super::subtitle(sweep));
+    let subtitle = format!("{} Bands show the likely range.", super::subtitle(sweep));
     Chart::draw(NAME, &title, &subtitle, (960, 135 + PANEL_HEIGHT * metrics.len() as u32), |area, tips| {
         let (body, below) = area.split_vertically(area.dim_in_pixel().1 - LEGEND_HEIGHT - 24);
         for (metric, area) in metrics.iter().zip(body.split_evenly((metrics.len(), 1))) {

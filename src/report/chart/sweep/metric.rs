@@ -2,7 +2,7 @@
 
 use crate::{
     report::figures,
-    study::{CostUnit, Point, Run, Sweep},
+    study::{Point, Run, Sweep},
 };
 
 /// A figure's least, median and greatest value over the replicas.
@@ -60,14 +60,12 @@ impl Metric {
     }
 
     pub fn cost(sweep: &Sweep) -> Self {
-        let unit = sweep.points.iter().find_map(ended).map_or(CostUnit::GibHours, Run::cost_unit);
         // Executors are held for as long as the run takes, so cost ranges as time does.
         let read = |run: &Run| {
             let per_second = run.cost() / run.totals.duration.as_secs().max(1e-9);
             [per_second * run.range.duration.min.as_secs(), run.cost(), per_second * run.range.duration.max.as_secs()]
         };
-        let in_seconds = [(1.0 / 3600.0, "GiB-seconds"), (1.0, figures::cost_title(unit))];
-        Self::new(sweep, "cost", "Cost", &in_seconds[usize::from(unit != CostUnit::GibHours)..], read)
+        Self::new(sweep, "cost", "Cost", &[(1.0, figures::Costs::of_sweep(sweep).unit())], read)
     }
 
     fn new(sweep: &Sweep, name: &'static str, title: &str, units: &[(f64, &str)], read: fn(&Run) -> Spread) -> Self {
