@@ -183,7 +183,7 @@ impl Tree<'_> {
     fn share(self, mode: MemoryMode, name: &str, pool: Bytes, called: &str) -> Option<Figure> {
         let slots = self.layout.slots;
         let cap = pool / slots.into();
-        let guaranteed = Figure::new("Guaranteed", cap / 2, "half; below this a task waits, and does not spill");
+        let guaranteed = Figure::new("Guaranteed", cap / 2, "half; below it a task waits for memory");
         let formula = format!("{called} / {}", counted(slots, "task"));
         let cores = if self.settings.master == Master::Local { MASTER } else { EXECUTOR_CORES };
         let applies = self.settings.runs_tasks() && mode == self.layout.tungsten_mode;

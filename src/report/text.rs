@@ -9,7 +9,7 @@ use super::{escape, table::Table};
 /// The width of text that does not go to a terminal.
 pub const PLAIN_COLUMNS: usize = 100;
 /// Stands for a space at which no line may break. Escaped text holds no such character.
-const GLUE: char = '\0';
+const GLUE: char = '\u{ffff}';
 const UNITS: [&str; 10] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "ms", "s", "min", "h"];
 
 /// Sentences, tables and lines to copy. Displayed, it is [`PLAIN_COLUMNS`] wide.

@@ -56,7 +56,7 @@ fn the_skewed_join_fits_one_screen_with_its_verdict_first_and_every_cause() {
     assert!(text.lines().count() <= 42 && text.lines().all(|line| line.chars().count() <= 100), "{text}");
     assert_says(
         &text,
-        &["Too little memory:", "Skew: one hot key holds 8%", "safe from eviction", "Shared memory:", "\nsalted "],
+        &["Too little memory:", "Skew: one hot key holds 8%", "safe from eviction", "Several operators:", "\nsalted "],
     );
     let (causes, _) = text.split_once("minimum without an OOM").unwrap();
     assert!(!causes.to_lowercase().contains("overhead"), "overhead never cures a spill: {text}");
@@ -66,7 +66,7 @@ fn the_skewed_join_fits_one_screen_with_its_verdict_first_and_every_cause() {
 fn an_even_sort_is_blamed_on_shortage_alone_and_the_named_cures_work() {
     let text = summary(SORT, &[]);
     assert_says(&text, &["Too little memory:", "raise spark.sql.shuffle.partitions", "raise spark.executor.memory"]);
-    assert!(["Skew", "Cache", "Shared memory"].iter().all(|cause| !text.contains(cause)), "{text}");
+    assert!(["Skew", "Cache", "Several operators"].iter().all(|cause| !text.contains(cause)), "{text}");
     for cure in [ROOMY, ["--conf", "spark.sql.shuffle.partitions=200"]] {
         assert_says(&summary(SORT, &cure), &["SUCCEEDS WITH NO SPILL"]);
     }
@@ -184,4 +184,43 @@ fn fail_on_exits_with_three_and_still_gives_the_answer() {
     assert_eq!(code(&["fails.toml", "--fail-on", "failure"]), 3);
     assert_eq!(code(&["fails.toml", "--fail-on", "spill"]), 3);
     assert_eq!(code(&["spot.toml", "--fail-on", "failure"]), 0, "the scenario itself takes those executors away");
+}
+
+/// What a command shows on a terminal of this width, which util-linux's `script` provides.
+#[cfg(target_os = "linux")]
+fn on_terminal(sandbox: &Sandbox, columns: usize, args: &str) -> String {
+    let line = format!("stty rows 50 cols {columns}; NO_COLOR=1 '{}' {args}", env!("CARGO_BIN_EXE_simulate"));
+    let mut script = std::process::Command::new("script");
+    let output = script.args(["-qc", &line, "/dev/null"]).current_dir(sandbox.path("")).output().unwrap();
+    let shown = String::from_utf8(output.stdout).unwrap();
+    // A progress bar is wiped before the answer.
+    shown.rsplit("\u{1b}[2K").next().unwrap().to_owned()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn every_answer_fits_the_terminal_and_settings_stay_whole() {
+    let (sandbox, log) = (Sandbox::new(), project_file("tests/data/eventlog/cache-then-sort.zstd"));
+    sandbox.write("job.toml", SORT).write("logs/a", std::fs::read(log).unwrap());
+    let setting = "spark.sql.adaptive.advisoryPartitionSizeInBytes=8m";
+    let tune = format!(
+        "--goal no-spill --vary spark.sql.shuffle.partitions=16 --vary {setting} --vary spark.executor.memory=4g"
+    );
+    let commands = [
+        "logs/a --scale 2 -o -",
+        "inspect logs/a",
+        "compare job.toml --with spark.executor.memory=8g",
+        "sweep job.toml --vary spark.executor.memory=1g,8g --no-files",
+        "layout -c spark.executor.memory=100m",
+        "layout",
+        &format!("tune logs/a {tune}"),
+        &format!("tune logs {tune}"),
+    ];
+    for (command, columns) in commands.iter().flat_map(|command| [(command, 60), (command, 80)]) {
+        let text = on_terminal(&sandbox, columns, command);
+        let widest =
+            text.lines().filter(|line| !line.trim_start().starts_with("--conf")).map(|line| line.chars().count());
+        assert!((columns / 2..=columns).contains(&widest.max().unwrap()), "{command} at {columns}:\n{text}");
+        assert!(!command.starts_with("tune") || text.contains(&format!("--conf {setting}")), "{text}");
+    }
 }

@@ -32,10 +32,10 @@ pub fn death(claim: &Claim, stage: Option<&str>, suspected: bool) -> String {
     let place = stage.map_or(String::new(), |stage| format!(" in {stage}"));
     let step = match (claim.had, claim.room, claim.wanted()) {
         (Some(had), Some(room), Some(wanted)) if room < wanted => {
-            format!("It had {had} for that; try {wanted} or more.")
+            format!("It failed with {had} of that memory; try {wanted} or more.")
         }
         (Some(had), Some(room), _) => {
-            format!("It had {had} for that and now has {room}, which may still be too little.")
+            format!("It failed with {had} of that memory and now has {room}, which may still be too little.")
         }
         _ => "No Spark setting controls that memory here: use larger machines or fewer cores on each.".to_owned(),
     };

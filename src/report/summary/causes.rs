@@ -62,7 +62,7 @@ fn sentence(forecast: &Forecast, spill: &SpillDiagnosis, reason: &Reason) -> Str
         Cause::SharedCap { operators } => {
             let kinds = operators.chunk_by(|a, b| a == b).map(|same| counted(same.len(), same[0]));
             let kinds = words::list(kinds, usize::MAX);
-            format!("Shared memory: {kinds} share each task's memory, and make each other spill.")
+            format!("Several operators: {kinds} share each task's memory, and make each other spill.")
         }
         Cause::Race => format!(
             "Contention: the task was below its limit, but other tasks held {}, and no task can make another spill.",
