@@ -164,6 +164,16 @@ pub const AGREEING_REPLICAS: f64 = 0.02;
 pub const SHORT_RUN: u64 = 20_000;
 pub const LONG_RUN: u64 = 2_000_000;
 
+// Large jobs. All are choices, and `docs/performance.md` says how far they move the results.
+
+/// So many warm tasks of a stage, and a whole wave, are simulated before they stand for any others.
+pub const FEWEST_EXAMPLES: usize = 128;
+/// No task is passed over while one of this many times the mean size runs.
+pub const OUTSIZED_TASK: f64 = 2.0;
+/// In a stage of so many bytes, sorters may take several pages at once: all slots together, this part of the heap.
+pub const LARGE_STAGE: Bytes = Bytes::gib(16);
+pub const STRIDE: f64 = 0.125;
+
 /// What the holders outside Spark's pools take for each byte that a scenario states. The likely values lie between the
 /// heap in which a recorded job died and the next, in which it passed; `docs/model.md` names the jobs. The bounds are
 /// assumed.

@@ -14,6 +14,7 @@ mod program;
 mod shortage;
 mod sorter;
 mod spillable;
+mod stride;
 
 use enum_dispatch::enum_dispatch;
 
@@ -27,6 +28,7 @@ pub use program::{Footprint, Program, Work};
 pub use shortage::Shortage;
 pub use sorter::{Sorter, SorterKind, SorterSpec};
 pub use spillable::{Spillable, SpillableSpec};
+pub use stride::Stride;
 
 use crate::{
     Bytes,
@@ -86,6 +88,7 @@ struct Memory<'a> {
     ledger: &'a mut TaskMemoryManager,
     consumer: ConsumerId,
     most_pages: u32,
+    stride: Stride,
 }
 
 impl Memory<'_> {

@@ -149,11 +149,48 @@ impl Sorter {
             self.ask(Asked::FirstArray)
         } else if self.in_memory > 0 && (forced || self.array_room == 0 && self.array * 2 > LARGEST_PAGE) {
             Action::Spill(self.take_all())
+        } else if self.stride(memory) {
+            Action::Next
         } else if self.array_room == 0 {
             self.ask(Asked::LargerArray(self.array * 2))
         } else {
             self.ask(Asked::Page)
         }
+    }
+
+    /// Takes at once its next pages and arrays, as far as memory is spare. Whether there were any.
+    #[inline(always)]
+    fn stride(&mut self, memory: &mut Memory<'_>) -> bool {
+        let (spare, held) = (memory.spare(), self.pages + self.array);
+        if spare.is_zero() {
+            return false;
+        }
+        let most = (held + spare).min(self.most_bytes.saturating_sub(Bytes(1)));
+        let page = memory.ledger.page_size().max(Bytes(self.record as u64 + 1));
+        let (per_page, mut peak) = (records_in(page, self.record), held);
+        let wanted = (self.rows - self.inserted).min(self.most_rows - self.in_memory);
+        while self.page_room.min(self.array_room) < wanted {
+            let doubles = self.array_room <= self.page_room;
+            // The old array is held until it has been copied.
+            let needed = self.pages + self.array + if doubles { self.array * 2 } else { page };
+            if needed > most || self.page_count == memory.most_pages || self.array * 2 > LARGEST_PAGE {
+                break;
+            }
+            peak = peak.max(needed);
+            if doubles {
+                self.set_array(self.array * 2);
+            } else {
+                self.pages += page;
+                self.last_page = page;
+                self.page_room += per_page;
+                self.page_count += 1;
+            }
+        }
+        if peak > held {
+            memory.take(peak - held);
+            memory.free(peak - self.pages - self.array);
+        }
+        peak > held
     }
 
     fn end_input(&mut self, memory: &mut Memory<'_>) -> Action {

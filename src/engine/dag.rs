@@ -1,8 +1,8 @@
 //! `DAGScheduler`: submits a stage when its parents are done, and again when its map output is lost.
 
-use super::{queue::Event, table::Table, task_set::TaskSet, world::World};
+use super::{queue::Event, table::Table, task_set::TaskSet, waves::Waves, world::World};
 use crate::{
-    Result, Time, limits,
+    Result, Time, fitted, limits,
     operators::Role,
     plan::{Conditions, StagePlan},
     random::Purpose,
@@ -75,6 +75,13 @@ impl<'a> World<'a> {
             paces,
             self.now,
         ));
+        set.is_large =
+            set.plan.pipeline.steps.iter().any(|step| step.planned.output.bytes() >= fitted::LARGE_STAGE.0 as f64);
+        self.tally.has_large_stage |= set.is_large;
+        if missing.is_none() && !setup.every_event {
+            let slots = u64::from(self.allocation.alive) * u64::from(setup.layout.slots);
+            set.waves = Waves::of(self.app, &self.planner, &set.plan.pipeline, slots);
+        }
         for index in missing.unwrap_or_else(|| (0..count).collect()).into_iter().filter(|index| *index < count) {
             let copies = cached.map_or(&[][..], |data| self.blocks.copies(data, index));
             copies.iter().for_each(|copy| self.executors[copy.executor].may_be_preferred = true);
@@ -98,7 +105,7 @@ impl<'a> World<'a> {
         let paged = plan.pipeline.steps.iter().filter(|step| step.step.is(&[Role::Sort]));
         let pages =
             paged.map(|step| step.planned.input.bytes()).sum::<f64>() / self.setup.layout.page_size.0.max(1) as f64;
-        self.setup.events.check(pages as u64)
+        limits::EVENTS.check(pages as u64)
     }
 
     pub fn complete(&mut self, id: u32) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::executor::Executor;
 use crate::{
     Bytes,
-    consumers::Footprint,
+    consumers::{Footprint, Stride},
     fitted::{self, Pauses},
     holders::{Holding, group, python::Worker, reading, rows, writing},
     layout::Layout,
@@ -69,6 +69,9 @@ pub struct Jvm {
     /// The live data at which the heap is exhausted.
     pub capacity: Bytes,
     per_usable_byte: f64,
+    /// The live data from which on the collector thrashes, and the most that tasks take ahead of their rows.
+    knee: Bytes,
+    strides: Bytes,
     user_objects: Bytes,
     pauses: &'static Pauses,
     native: Bytes,
@@ -99,6 +102,8 @@ impl Jvm {
             usable,
             capacity: usable.times(1.0 - pauses.slack),
             per_usable_byte: 1.0 / usable.0.max(1) as f64,
+            knee: usable.times(pauses.knee),
+            strides: usable.times(fitted::STRIDE),
             user_objects: cluster.user_memory.unwrap_or_default().bytes(),
             pauses,
             native: fitted::JVM_NATIVE
@@ -182,6 +187,12 @@ impl Jvm {
             &[(Holder::OffHeap, executor.pooled(MemoryMode::OffHeap))],
         ]
         .concat()
+    }
+
+    /// Memory that is taken early must not be what makes the collector thrash, or the heap run out.
+    #[inline]
+    pub fn stride(&self, executor: &Executor, slots: u32) -> Stride {
+        Stride { most: self.strides.min(self.knee.saturating_sub(executor.live_heap())) / slots.into(), slots }
     }
 
     /// Collector time over working time. Execution memory is mostly a few large arrays, which cost nothing to trace.

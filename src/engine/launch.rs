@@ -47,6 +47,8 @@ impl World<'_> {
         }
         self.tasks[id] = TaskAttempt {
             fails_of: past_limit.into_iter().find(|(_, size, limit)| size > limit).map(|(kind, size, _)| (kind, size)),
+            began_warm: warmth == Warmth::Warm,
+            strides: set.is_large && !self.setup.every_event,
             node,
             stage: set.stage,
             pool: set.pool,
@@ -131,6 +133,7 @@ impl World<'_> {
             self.executors[executor].disk.shuffles -= map_output;
             return self.fail(id, FailureKind::NoSpaceLeft);
         }
+        self.learn_from(id);
         self.release(id, TaskEnd::Success);
         let set = self.task_set(node);
         set.set_warm(executor);
@@ -147,7 +150,9 @@ impl World<'_> {
             self.review_slots(executor);
             self.complete(node)?;
         }
-        self.offer(executor)
+        self.offer(executor)?;
+        self.pass_steady_waves(node);
+        Ok(())
     }
 
     /// Fails an attempt, and offers its slot again.

@@ -47,6 +47,7 @@ mod table;
 mod tally;
 mod task;
 mod task_set;
+mod waves;
 mod what_if;
 mod world;
 
@@ -77,7 +78,7 @@ pub fn estimate(scenario: &Scenario, what_if: &WhatIf) -> Result<Estimate> {
 pub(crate) fn estimate_holding(scenario: &Scenario, what_if: &WhatIf, holders: Guess) -> Result<Estimate> {
     let mut setup = Setup::new(scenario, what_if, Guess::Likely)?;
     setup.holders = holders;
-    let (run, range) = replicate(&setup, what_if.replicas, other_plans(scenario, what_if, &setup)?)?;
+    let (run, range) = replicate(&setup, what_if, other_plans(scenario, what_if, &setup)?)?;
     Ok(conclude(scenario, setup, run, range))
 }
 
@@ -99,7 +100,7 @@ fn record_if(
     is_wanted: fn(&Replica) -> bool,
 ) -> Result<(Estimate, Recording)> {
     let setup = Setup::new(scenario, what_if, Guess::Likely)?;
-    let (run, range) = replicate(&setup, what_if.replicas, other_plans(scenario, what_if, &setup)?)?;
+    let (run, range) = replicate(&setup, what_if, other_plans(scenario, what_if, &setup)?)?;
     let mut recording = Recording::default();
     if is_wanted(&run) {
         let recorder = Recorder::new(&setup, &run, step)?;

@@ -64,6 +64,13 @@ impl Queue {
         Ticket(self.tickets)
     }
 
+    /// When the cluster or its stages may next change, other than by the end of a task.
+    pub fn next_change(&self) -> Time {
+        let entries = self.heap.iter().map(|entry| entry.0).chain(self.latest);
+        let changes = entries.filter(|entry| !matches!(Event::ALL[*entry as usize & 7], Event::Resume | Event::Idle));
+        Time(changes.min().map_or(u64::MAX, |entry| (entry >> 64) as u64))
+    }
+
     #[inline]
     pub fn pop(&mut self) -> Option<Scheduled> {
         let entry = match self.latest.take() {

@@ -1,6 +1,8 @@
 //! Watches a run and cannot change it.
 
-use super::{Replica, Setup, executor::Executor, jvm::Jvm, needs::Needs, task::TaskAttempt};
+use rustc_hash::FxHashMap;
+
+use super::{Replica, Setup, executor::Executor, jvm::Jvm, needs::Needs, task::TaskAttempt, waves::Follower};
 use crate::{
     Bytes, Error, Result, Time,
     consumers::SpillEvent,
@@ -76,7 +78,7 @@ impl Recorder {
             executor: task.executor,
             attempt: failures.min(u8::MAX.into()) as u8,
             end,
-            launch: task.launch,
+            launch: task.launch.min(now),
             finish: now,
             waited: task.waited,
             rows: task.rows,
@@ -101,11 +103,76 @@ impl Recorder {
         });
     }
 
+    /// Gives each follower the record and the spills of its example, and moves the spills of the `held` tasks along
+    /// with them. A `wave` is a task's usual time.
+    pub fn follow<'t>(
+        &mut self,
+        stage: usize,
+        followers: &[Follower],
+        held: impl Iterator<Item = &'t TaskAttempt>,
+        wave: Time,
+        now: Time,
+    ) {
+        if followers.is_empty() {
+            return;
+        }
+        let Recording { tasks, spills, .. } = &mut self.recording;
+        let held: FxHashMap<_, _> = held.map(|task| (task.index, task.held_for)).collect();
+        let mut examples: FxHashMap<_, _> = followers.iter().map(|it| (it.example.index, None)).collect();
+        // The latest are the examples, where a stage is run more than once.
+        let mut left = examples.len();
+        for task in tasks.iter().rev().filter(|task| task.stage as usize == stage) {
+            if let Some(example @ None) = examples.get_mut(&task.index) {
+                *example = Some((*task, Vec::new()));
+                left -= 1;
+            }
+            if left == 0 {
+                break;
+            }
+        }
+        let since = examples.values().flatten().map(|(task, _)| task.launch).min().unwrap_or(now);
+        let first = spills.iter().rposition(|it| it.at < since && it.stage as usize != stage).map_or(0, |at| at + 1);
+        for spill in spills[first..].iter_mut().filter(|spill| spill.stage as usize == stage && spill.at >= since) {
+            match examples.get_mut(&spill.index) {
+                Some(Some((task, its_spills))) if spill.at >= task.launch => its_spills.push(*spill),
+                _ => spill.at += held.get(&spill.index).copied().unwrap_or_default(),
+            }
+        }
+        for &Follower { index, executor, rows, launch, time, example } in followers {
+            let Some((task, its_spills)) = &examples[&example.index] else { continue };
+            tasks.push(TaskRecord { index, executor, rows, launch, finish: launch + time, ..*task });
+            let stretch = time.as_secs() / (task.finish - task.launch).as_secs();
+            let at = |spill: &SpillRecord| launch + (spill.at - task.launch).times(stretch);
+            spills.extend(its_spills.iter().map(|spill| SpillRecord { at: at(spill), index, executor, ..*spill }));
+        }
+        self.repeat_samples(wave, now + held.values().copied().min().unwrap_or_default());
+    }
+
+    /// Fills the timeline up to `until` with the samples of the last `wave`, over and over.
+    fn repeat_samples(&mut self, wave: Time, until: Time) {
+        let Recording { timeline, holdings, step, .. } = &mut self.recording;
+        let period = *step * (wave.0 / step.0);
+        while self.next_sample < until && period > Time::ZERO && period <= self.next_sample {
+            let (at, then) = (self.next_sample, self.next_sample - period);
+            let rows = timeline.partition_point(|it| it.at < then)..timeline.partition_point(|it| it.at <= then);
+            for row in rows {
+                timeline.push(Sample { at, ..timeline[row] });
+            }
+            if let Ok(row) = holdings.binary_search_by_key(&then, |it| it.at) {
+                holdings.push(Holdings { at, ..holdings[row].clone() });
+            }
+            self.next_sample += *step;
+        }
+    }
+
     pub fn eviction(&mut self, record: EvictionRecord) {
         self.recording.evictions.push(record);
     }
 
     pub fn finish(mut self) -> Recording {
+        // Followers were recorded ahead of their time.
+        self.recording.tasks.sort_by_key(|task| task.finish);
+        self.recording.spills.sort_by_key(|spill| spill.at);
         let mut needs = vec![Vec::new(); self.recording.demand.len()];
         for task in self.recording.tasks.iter().filter(|task| task.attempt == 0) {
             needs[task.stage as usize].push(task.need);

@@ -9,6 +9,9 @@ use crate::{
     outcome::{Failure, Holder, StageOutcome, Totals},
 };
 
+/// So many tasks are passed over in the time of one event.
+const FOLLOWERS_PER_EVENT: u64 = 2;
+
 /// One replica's result.
 pub struct Replica {
     pub replica: u32,
@@ -18,6 +21,8 @@ pub struct Replica {
     pub container_holders: Vec<(Holder, Bytes)>,
     pub driver_holders: Vec<(Holder, Bytes)>,
     pub events: u64,
+    /// Whether it had many events, or would have had without strides and followers.
+    pub is_large: bool,
     /// See [`Tally::was_held_back`](super::tally::Tally::was_held_back).
     pub was_held_back: Vec<bool>,
     /// Whether anything was refused, evicted or lost.
@@ -71,7 +76,8 @@ impl World<'_> {
             failures: self.tally.failures,
             container_holders: self.tally.container_holders,
             driver_holders: self.tally.driver_holders,
-            events: self.events,
+            events: self.events + self.tally.followers / FOLLOWERS_PER_EVENT,
+            is_large: self.events + self.tally.followers >= fitted::SHORT_RUN || self.tally.has_large_stage,
             was_held_back: self.tally.was_held_back,
             end: self.now,
         }

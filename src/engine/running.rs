@@ -17,6 +17,11 @@ impl World<'_> {
         if self.executors[executor].life != Life::Alive {
             return Ok(());
         }
+        if task.held_for > Time::ZERO {
+            let until = self.now + task.stand_still();
+            self.schedule(id, until);
+            return Ok(());
+        }
         if let Some(since) = task.waiting_since.take() {
             task.waited += self.now - since;
         }
@@ -30,6 +35,9 @@ impl World<'_> {
         let mut ready = self.now + delay;
         loop {
             let host = &mut self.executors[executor];
+            if self.tasks[id].strides {
+                self.executions[id].stride = self.setup.jvm.stride(host, self.setup.layout.slots);
+            }
             let pause = self.executions[id].advance(&mut host.manager);
             ready += self.handle_evictions(id, executor);
             self.wake_waiters(executor);
@@ -67,7 +75,7 @@ impl World<'_> {
     /// How long the work takes with the collector's pauses; none if the executor dies of it.
     #[inline(always)]
     fn work(&mut self, id: u32, time: Time) -> Option<Time> {
-        let (task, jvm) = (&self.tasks[id], &self.setup.jvm);
+        let (task, jvm) = (&mut self.tasks[id], &self.setup.jvm);
         let host = &mut self.executors[task.executor];
         let (live, resident) = (host.live_heap(), host.resident());
         let pools = host.manager.pools(MemoryMode::OnHeap);
@@ -85,6 +93,7 @@ impl World<'_> {
         let time = time.times(task.pace);
         let pauses = time.times(jvm.pause_share(live, pools.execution_used));
         self.tally.stages[task.stage].gc_time += pauses;
+        task.gc_time += pauses;
         Some(time + pauses)
     }
 
@@ -118,6 +127,7 @@ impl World<'_> {
     fn wait(&mut self, id: u32) -> Result<()> {
         let task = &mut self.tasks[id];
         task.waiting_since = Some(self.now);
+        task.waits += 1;
         self.tally.stages[task.stage].waits += 1;
         self.executors[task.executor].waiters.push(id);
         Ok(())
@@ -133,7 +143,7 @@ impl World<'_> {
     }
 
     #[cold]
-    fn wake_all(&mut self, executor: u32) {
+    pub fn wake_all(&mut self, executor: u32) {
         let waiters = &mut self.executors[executor].waiters;
         self.placement.shuffle(waiters);
         for task in waiters.drain(..) {

@@ -3,7 +3,7 @@
 use super::{Pricing, WhatIf, executors_per_node, jvm::Jvm};
 use crate::{
     Bytes, Error, Result, Time, fitted,
-    layout::Layout,
+    layout::{Layout, Processes},
     limits,
     outcome::Driver,
     plan::joins::{self, JobPlan},
@@ -12,7 +12,7 @@ use crate::{
         format::{Guess, Node, Span},
         model::{CompiledStage, Scheduling},
     },
-    settings::{Conf, Process, Settings},
+    settings::Settings,
 };
 
 pub struct Setup<'a> {
@@ -31,6 +31,7 @@ pub struct Setup<'a> {
     pub most_growth: f64,
     pub jvm: Jvm,
     pub seed: u64,
+    pub every_event: bool,
     pub events: limits::Limit,
     pub node: Option<&'a Node>,
     pub disk_seconds_per_byte: f64,
@@ -42,9 +43,7 @@ impl<'a> Setup<'a> {
     pub fn new(scenario: &'a Scenario, what_if: &'a WhatIf, guess: Guess) -> Result<Self> {
         let app = &*scenario.application;
         let resolve = |of_job| Settings::resolve(&what_if.conf_over(scenario, of_job));
-        let conf = what_if.conf_over(scenario, None);
-        let settings = Settings::resolve(&conf)?;
-        let layout = Layout::new(&settings)?;
+        let Processes { settings, layout, driver, driver_cores } = Processes::of(&what_if.conf_over(scenario, None))?;
         let executors = settings.dynamic_allocation.map_or(settings.executor_instances, |rules| rules.initial);
         limits::EXECUTORS.check(executors.into())?;
         if settings.dynamic_allocation.map_or(executors, |rules| rules.max) == 0 {
@@ -64,13 +63,14 @@ impl<'a> Setup<'a> {
             plan: joins::plan(scenario, what_if.scale.growth(app)?, settings_of, guess)?,
             stated: &app.stages,
             job_settings,
-            driver: driver(&conf)?,
+            driver: Driver { heap: driver.heap, cores: driver_cores, allocated: driver.allocated() },
             pricing: what_if.pricing,
             holders: Guess::Likely,
             most_growth: what_if.scale.all
                 * what_if.scale.datasets.iter().map(|(_, factor)| *factor).fold(1.0, f64::max),
             jvm: Jvm::new(&settings, &layout, cluster),
             seed: what_if.seed,
+            every_event: what_if.every_event,
             events: limits::EVENTS.lowered_to(what_if.most_events.unwrap_or(u64::MAX)),
             node,
             disk_seconds_per_byte: 1.0 / cluster.disk_speed.map_or(fitted::DISK_SPEED.0 as f64, |speed| speed.0),
@@ -93,12 +93,6 @@ impl<'a> Setup<'a> {
     pub fn disk_time(&self, bytes: Bytes) -> Time {
         Time::from_secs(bytes.0 as f64 * self.disk_seconds_per_byte)
     }
-}
-
-fn driver(conf: &Conf) -> Result<Driver> {
-    let settings = Settings::of(conf, Process::Driver)?;
-    let layout = Layout::new(&settings)?;
-    Ok(Driver { heap: layout.heap, cores: settings.executor_cores, allocated: layout.allocated() })
 }
 
 /// How many executors fit on the node, which is one at least.

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::task::TaskAttempt;
+use super::{task::TaskAttempt, waves::Follower};
 use crate::{
     Bytes, Time,
     consumers::{Execution, SpillEvent},
@@ -16,6 +16,9 @@ pub struct Tally {
     /// The time across all executors that they were up.
     pub executor_time: Time,
     pub latest_stage: usize,
+    /// The tasks that others stood for.
+    pub followers: u64,
+    pub has_large_stage: bool,
     pub peak_storage: Bytes,
     /// Who held the fullest container, and the driver's heap at its fullest.
     pub container_holders: Vec<(Holder, Bytes)>,
@@ -36,6 +39,8 @@ impl Tally {
             failures: Vec::new(),
             executor_time: Time::ZERO,
             latest_stage: 0,
+            followers: 0,
+            has_large_stage: false,
             was_held_back: vec![false; stages],
             largest_spill: vec![Bytes::ZERO; stages],
             peak_storage: Bytes::ZERO,
@@ -55,7 +60,7 @@ impl Tally {
 
     pub fn count_end(&mut self, task: &TaskAttempt, execution: &Execution, end: TaskEnd, now: Time) {
         self.was_held_back[task.stage] |= execution.shortage.is_some() || end != TaskEnd::Success;
-        let (figures, time) = (&mut self.stages[task.stage], now - task.launch);
+        let (figures, time) = (&mut self.stages[task.stage], now.saturating_sub(task.launch));
         figures.failed_tasks += u64::from(matches!(end, TaskEnd::Failed(_)));
         if end == TaskEnd::Success {
             figures.rows = figures.rows.saturating_add(task.rows);
@@ -68,6 +73,25 @@ impl Tally {
         figures.task_time += time;
         figures.longest_task = figures.longest_task.max(time);
         figures.peak_task_bytes = figures.peak_task_bytes.max(execution.peak());
+    }
+
+    /// Counts the whole life of a task that another stands for.
+    #[inline]
+    pub fn count_follower(&mut self, stage: usize, &Follower { rows, time, example, .. }: &Follower) {
+        let figures = &mut self.stages[stage];
+        figures.tasks += 1;
+        figures.rows = figures.rows.saturating_add(rows);
+        figures.spilling_tasks += u64::from(example.spills > 0);
+        figures.spills += example.spills;
+        figures.memory_bytes_spilled += example.memory_spill;
+        figures.disk_bytes_spilled += example.disk_spill;
+        figures.waits += example.waits;
+        figures.wait_time += example.waited;
+        figures.gc_time += example.gc_time;
+        figures.task_time += time;
+        figures.longest_task = figures.longest_task.max(time);
+        self.totals.tasks += 1;
+        self.followers += 1;
     }
 
     #[inline]

@@ -20,6 +20,12 @@ pub struct TaskAttempt {
     pub launch: Time,
     /// Multiplies its working time.
     pub pace: f64,
+    /// Whether its executor had run the stage's code before.
+    pub began_warm: bool,
+    /// Whether it may take several pages at once.
+    pub strides: bool,
+    /// How long it stands still at its next event, while its slot is booked for others.
+    pub held_for: Time,
     /// None until its code is loaded and its first phase begins.
     pub phase_start: Option<Time>,
     pub waiting_since: Option<Time>,
@@ -31,6 +37,8 @@ pub struct TaskAttempt {
     pub map_output: Bytes,
     pub spill_files: Bytes,
 
+    pub gc_time: Time,
+    pub waits: u64,
     pub waited: Time,
     /// What its spills have lost to code that is not yet compiled.
     pub cold_spilling: Time,
@@ -45,6 +53,20 @@ pub struct TaskAttempt {
 }
 
 impl TaskAttempt {
+    /// Moves its whole life later, to make room for another task before it.
+    #[inline]
+    pub fn hold(&mut self, time: Time) {
+        self.held_for += time;
+        self.launch += time;
+    }
+
+    /// Begins to stand still, and gives for how long.
+    pub fn stand_still(&mut self) -> Time {
+        let time = std::mem::take(&mut self.held_for);
+        [&mut self.phase_start, &mut self.waiting_since].into_iter().flatten().for_each(|since| *since += time);
+        time
+    }
+
     /// Follows its cap while its memory grows, until it is first refused.
     pub fn note_cap(&mut self, id: TaskId, execution: &Execution, manager: &MemoryManager) {
         if self.cap_is_final {

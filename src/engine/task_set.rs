@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
+use super::waves::Waves;
 use crate::{Time, plan::StagePlan};
 
 /// How far an executor is with a stage's code.
@@ -25,6 +26,10 @@ pub struct TaskSet<'a> {
     pub pending: u32,
     /// How often lost map output has stopped it.
     pub fetch_failures: u32,
+    /// Whether it has so much data that its tasks take strides.
+    pub is_large: bool,
+    /// Unless each of its tasks is simulated.
+    pub waves: Option<Waves>,
     is_pending: Vec<bool>,
     /// A task may be in several queues, so those that are no longer pending are skipped.
     anywhere: VecDeque<u32>,
@@ -54,6 +59,8 @@ impl<'a> TaskSet<'a> {
             unfinished: 0,
             pending: 0,
             fetch_failures: 0,
+            is_large: false,
+            waves: None,
             is_pending: vec![false; paces.len()],
             anywhere: VecDeque::with_capacity(paces.len()),
             with_preference: VecDeque::new(),
@@ -84,6 +91,26 @@ impl<'a> TaskSet<'a> {
         self.anywhere.push_front(index);
         self.is_pending[index as usize] = true;
         self.pending += 1;
+    }
+
+    /// The next pending task that prefers no executor, from a place in their queue on, which it moves past that task.
+    #[inline]
+    pub fn pending_from(&self, at: &mut usize) -> Option<u32> {
+        loop {
+            let index = *self.anywhere.get(*at)?;
+            *at += 1;
+            if self.is_pending[index as usize] {
+                return Some(index);
+            }
+        }
+    }
+
+    /// Takes a pending task as done.
+    #[inline]
+    pub fn pass_over(&mut self, index: u32) {
+        self.is_pending[index as usize] = false;
+        self.pending -= 1;
+        self.unfinished -= 1;
     }
 
     /// Delay scheduling: a task that prefers another executor runs here only after `wait` without a local launch.

@@ -24,6 +24,10 @@ pub struct WhatIf {
     pub seed: u64,
     /// How many replicas to run; by default as many as the races call for.
     pub replicas: Option<u32>,
+    /// Runs only the replicas that decide the totals. Those are the same either way, but the range may be narrower.
+    pub likely_only: bool,
+    /// Simulates every task and every page of a large stage too, which takes many times as long.
+    pub every_event: bool,
     /// The type of machine, in place of the scenario's.
     pub node: Option<Node>,
     /// What cores and memory cost, and which cost counts.

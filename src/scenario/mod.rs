@@ -12,9 +12,13 @@ pub(crate) mod store;
 mod tree;
 mod write;
 
-use std::{path::Path, sync::Arc};
+use std::{
+    borrow::Cow,
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
-use crate::{Error, Result, error::did_you_mean, settings::Conf};
+use crate::{Error, Result, error::did_you_mean, layout::Processes, settings::Conf};
 use document::{Cursor, Document};
 use format::ScenarioFile;
 use job::Job;
@@ -34,6 +38,8 @@ pub struct Scenario {
     pub(crate) application: Arc<Application>,
     source: Source,
     edits: Vec<Edit>,
+    /// Every what-if is held against these, so they are worked out once, for the settings beside them.
+    processes: Arc<OnceLock<(Conf, Option<Processes>)>>,
 }
 
 /// A scenario before any edit.
@@ -115,6 +121,13 @@ impl Scenario {
         self.application.stages.iter().map(|stage| Some(&self.job[stage.declared?]))
     }
 
+    /// What its own settings give, unless Spark would not start with them.
+    pub(crate) fn processes(&self) -> Option<Cow<'_, Processes>> {
+        let resolve = || Processes::of(&self.conf).ok();
+        let (conf, known) = self.processes.get_or_init(|| (self.conf.clone(), resolve()));
+        if *conf == self.conf { known.as_ref().map(Cow::Borrowed) } else { resolve().map(Cow::Owned) }
+    }
+
     /// The settings that jobs made for themselves.
     pub fn job_confs(&self) -> &[Conf] {
         &self.application.job_confs
@@ -146,7 +159,16 @@ impl Scenario {
         let application = Arc::new(compile::compile(&job, root)?);
         let stem = || Path::new(source.name()).file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let name = file.name.clone().unwrap_or_else(stem);
-        Ok(Self { name, conf: job.conf.clone(), file, job, application, source, edits: Vec::new() })
+        Ok(Self {
+            name,
+            conf: job.conf.clone(),
+            file,
+            job,
+            application,
+            source,
+            edits: Vec::new(),
+            processes: Arc::default(),
+        })
     }
 }
 

@@ -42,6 +42,11 @@ macro_rules! settings {
                     $($($field: reader.get(keys::$id)?,)?)*
                 })
             }
+
+            /// Keeps the ordinary fields, which are the same for every process.
+            pub(super) fn with(&self, derived: Derived) -> Self {
+                Self { $($derived: derived.$derived,)* ..self.clone() }
+            }
         }
     };
 }

@@ -25,13 +25,23 @@ impl Settings {
         let reader = Reader::new(conf)?;
         let url = MasterUrl::read(reader)?;
         let process = if url.master == Master::Local { Process::Driver } else { process };
-        let mut settings = Self::read(reader, derive(reader, url, process)?)?;
-        // These follow from the rest.
-        settings.collector = collector(&settings);
-        settings.count_executors(reader, url)?;
-        check_bare_heaps(reader, url, &settings)?;
-        check_unused_heap(reader, &settings)?;
-        Ok(settings)
+        Self::read(reader, derive(reader, url, process, adaptive(reader)?)?)?.completed(reader, url)
+    }
+
+    /// The driver's, without reading again what it shares with these, which came from `conf`.
+    pub(crate) fn of_driver(&self, conf: &Conf) -> Result<Self> {
+        let reader = Reader::new(conf)?;
+        let url = MasterUrl::read(reader)?;
+        self.with(derive(reader, url, Process::Driver, self.adaptive)?).completed(reader, url)
+    }
+
+    /// Fills in what follows from the rest, and checks the heaps.
+    fn completed(mut self, reader: Reader<'_>, url: MasterUrl) -> Result<Self> {
+        self.collector = collector(&self);
+        self.count_executors(reader, url)?;
+        check_bare_heaps(reader, url, &self)?;
+        check_unused_heap(reader, &self)?;
+        Ok(self)
     }
 
     /// The same settings with another heap.
@@ -41,7 +51,7 @@ impl Settings {
     }
 }
 
-fn derive(r: Reader<'_>, url: MasterUrl, process: Process) -> Result<Derived> {
+fn derive(r: Reader<'_>, url: MasterUrl, process: Process, adaptive: Adaptive) -> Result<Derived> {
     let own = process.keys();
     let worker = Worker::read(r, process)?;
     let executor_cores = cores(r, url, process, worker)?;
@@ -90,7 +100,7 @@ fn derive(r: Reader<'_>, url: MasterUrl, process: Process) -> Result<Derived> {
         spill_merge_factor: spill_merge_factor(r)?,
         arrow_batch_bytes: if r.version.at_least(4, 0) { r.get(ARROW_BATCH_BYTES)? } else { Bytes::MAX },
         arrow_batch_rows: arrow_batch_rows(r)?,
-        adaptive: adaptive(r)?,
+        adaptive,
         memory_place: r.place(own.memory),
     })
 }

@@ -54,6 +54,11 @@ impl Subject {
         engine::estimate(&self.scenario, &self.what_if)
     }
 
+    /// The same totals, without the replicas that only give them a range.
+    pub fn likely(&self) -> Result<Estimate> {
+        engine::estimate(&self.scenario, &WhatIf { likely_only: true, ..self.what_if.clone() })
+    }
+
     pub fn layout(&self) -> Result<Layout> {
         Layout::new(&Settings::resolve(&self.conf())?)
     }

@@ -58,6 +58,22 @@ fn refusal<S: serde::Serializer>(cause: &Option<String>, serializer: S) -> Resul
 
 /// Estimates every point of the grid, and calls `progress` after each.
 pub fn sweep(scenario: &Scenario, what_if: &WhatIf, axes: &[Axis], progress: Progress<'_>) -> Result<Sweep> {
+    over_grid(scenario, what_if, axes, progress, Grid::best)
+}
+
+/// The same without a best point, which takes a search of its own.
+#[allow(dead_code, reason = "for the report")]
+pub(super) fn points(scenario: &Scenario, what_if: &WhatIf, axes: &[Axis], progress: Progress<'_>) -> Result<Sweep> {
+    over_grid(scenario, what_if, axes, progress, |_, _| Ok(None))
+}
+
+fn over_grid(
+    scenario: &Scenario,
+    what_if: &WhatIf,
+    axes: &[Axis],
+    progress: Progress<'_>,
+    best: fn(&Grid, &[Point]) -> Result<Option<usize>>,
+) -> Result<Sweep> {
     let size = Axis::grid_size(axes)?;
     let subject = Subject::new(scenario, what_if);
     let settings = Settings::resolve(&subject.conf())?;
@@ -72,7 +88,7 @@ pub fn sweep(scenario: &Scenario, what_if: &WhatIf, axes: &[Axis], progress: Pro
     // Points differ tenfold in cost, so none is tied to its neighbours.
     let points = (0..size).into_par_iter().with_max_len(1).map(|index| grid.point(index).inspect(|_| progress()));
     let points = in_order(points)?;
-    let best = grid.best(&points)?;
+    let best = best(&grid, &points)?;
     let shown = |mut axis: Axis| {
         axis.values = axis.values.iter().map(|value| axis.shown(value)).collect();
         axis
@@ -105,7 +121,7 @@ impl Grid {
     fn point(&self, index: usize) -> Result<Point> {
         let conf =
             cells(&self.axes, index).map(|(axis, at)| (axis.key.clone(), axis.shown(&axis.values[at]))).collect();
-        Ok(match unless_refused(self.subject_at(index).and_then(|subject| subject.estimate()))? {
+        Ok(match unless_refused(self.subject_at(index).and_then(|subject| subject.likely()))? {
             Ok(run) => Point { conf, run: Some(Run::from(&run)), refused: None, flaw: self.safety.flaw(&run) },
             Err(cause) => Point { conf, run: None, refused: Some(cause), flaw: Some(Flaw::Refused) },
         })
@@ -136,7 +152,8 @@ impl Grid {
 
     fn holds(&self, index: usize) -> Result<bool> {
         let subject = self.subject_at(index)?;
-        Ok(self.safety.flaw_under_stress(&subject, &subject.estimate()?)?.is_none())
+        let run = subject.estimate()?;
+        Ok(self.safety.flaw(&run).is_none() && self.safety.flaw_under_stress(&subject, &run)?.is_none())
     }
 
     /// From today's settings, where a whole axis is 1.

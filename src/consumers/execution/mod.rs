@@ -8,7 +8,7 @@ use std::{
     ops::ControlFlow::{self, Break, Continue},
 };
 
-use super::{Consumer, Footprint, Memory, MemoryConsumer, Placement, Program, Shortage, program::Ids};
+use super::{Consumer, Footprint, Memory, MemoryConsumer, Placement, Program, Shortage, Stride, program::Ids};
 use crate::{
     Bytes, Time,
     layout::Layout,
@@ -56,6 +56,7 @@ pub struct Execution {
     pub shortage: Option<Shortage>,
     pub last_spill: SpillEvent,
     pub footprint: Footprint,
+    pub stride: Stride,
 
     ledger: TaskMemoryManager,
     tungsten_mode: MemoryMode,
@@ -86,6 +87,7 @@ impl Execution {
             shortage: None,
             last_spill: SpillEvent::default(),
             footprint: Footprint::default(),
+            stride: Stride::default(),
             ledger: TaskMemoryManager::new(task, page_size, order),
             tungsten_mode: layout.tungsten_mode,
             most_open_spills: settings.spill_merge_factor.map_or(u64::MAX, u64::from),
@@ -112,6 +114,7 @@ impl Execution {
         self.writing = None;
         self.opened = 0;
         self.phase = 0;
+        self.stride = Stride::default();
         self.footprint = Footprint::default();
     }
 
@@ -176,7 +179,13 @@ impl Execution {
 
     #[inline(always)]
     fn consumer<'a>(&'a mut self, id: ConsumerId, manager: &'a mut MemoryManager) -> (&'a mut Consumer, Memory<'a>) {
-        let memory = Memory { manager, ledger: &mut self.ledger, consumer: id, most_pages: self.most_pages };
+        let memory = Memory {
+            manager,
+            ledger: &mut self.ledger,
+            consumer: id,
+            most_pages: self.most_pages,
+            stride: self.stride,
+        };
         (&mut self.program.slots[id.index()].consumer, memory)
     }
 

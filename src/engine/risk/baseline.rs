@@ -2,11 +2,11 @@
 
 use crate::{
     Bytes,
-    engine::{Setup, WhatIf},
+    engine::Setup,
     outcome::overhead_room,
     scenario::{
         Scenario,
-        format::{Guess, ObservedRun, Room, Size},
+        format::{ObservedRun, Room, Size},
     },
 };
 
@@ -38,9 +38,11 @@ impl Baseline {
     /// `asked` stands in for a scenario whose own settings would not start.
     pub(super) fn of(scenario: &Scenario, asked: &Setup<'_>) -> Self {
         let (evidence, real) = (&scenario.file.evidence, scenario.file.observed.as_ref());
-        let unchanged = WhatIf::default();
-        let own = evidence.heap.is_none().then(|| Setup::new(scenario, &unchanged, Guess::Likely).ok()).flatten();
-        let Setup { settings, layout, driver, .. } = own.as_ref().unwrap_or(asked);
+        let own = evidence.heap.is_none().then(|| scenario.processes()).flatten();
+        let (settings, layout, driver) =
+            own.as_ref().map_or((&asked.settings, &asked.layout, asked.driver.heap), |own| {
+                (&own.settings, &own.layout, own.driver.heap)
+            });
         let or = |stated: Option<Size>, own: Bytes| stated.map_or(own, Size::bytes);
         let own_overhead = own.as_ref().and_then(|_| overhead_room(settings, layout));
         let overhead = evidence.overhead.map(Size::bytes).or(own_overhead);
@@ -57,7 +59,7 @@ impl Baseline {
             executors: evidence.executors.map_or(settings.most_executors().into(), |count| count.0),
             python: Some(or(evidence.python, settings.python_limit().unwrap_or_default()))
                 .filter(|limit| !limit.is_zero()),
-            driver: or(evidence.driver, driver.heap),
+            driver: or(evidence.driver, driver),
             max_result_size: or(evidence.max_result_size, settings.max_result_size),
             ran_out_of: evidence.ran_out_of.clone(),
             suspected: evidence.suspected == Some(true),
