@@ -230,7 +230,7 @@ impl Answer {
         match &self.content {
             Content::Forecast(forecast, step) => {
                 let forecast = recorded(forecast, *step)?;
-                chart::OF_A_RUN.par_iter().map(|draw| draw(&forecast)).collect()
+                chart::OF_A_RUN.par_iter().map(|draw| draw(&forecast, chart::Form::Wide)).collect()
             }
             Content::Sweep(sweep) => chart::sweep_charts(sweep),
             _ => Ok(Vec::new()),

@@ -16,7 +16,7 @@ use crate::{
         self, Explanation,
         fit::{self, Fit, NodeSize},
     },
-    report::{self, text::Text},
+    report::{self, chart::Form, text::Text},
     settings::{Conf, Process},
 };
 
@@ -98,7 +98,7 @@ fn fits(args: &Args, conf: &Conf) -> Result<Vec<Fit>> {
 fn present(args: &Args, console: Console, explanation: &Explanation, result: Value, advice: Text) -> Result<()> {
     console.warn_all(&explanation.warnings);
     if args.chart.iter().chain(&args.out).any(|path| files::is_standard(path)) {
-        return console::print(&report::chart::layout(explanation)?.svg);
+        return console::print(&report::chart::layout(explanation, Form::Wide)?.svg);
     }
     let charts = charts(args, explanation)?;
     files::write_all(&charts)?;
@@ -109,7 +109,7 @@ fn present(args: &Args, console: Console, explanation: &Explanation, result: Val
 fn charts(args: &Args, explanation: &Explanation) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     let mut files = Vec::new();
     if let Some(folder) = &args.out {
-        files.extend(report::chart::layout(explanation)?.files(folder)?);
+        files.extend(report::chart::layout(explanation, Form::Wide)?.files(folder)?);
     }
     if let Some(path) = &args.chart {
         files.push((path.clone(), chart_file(path, explanation)?));
@@ -118,7 +118,7 @@ fn charts(args: &Args, explanation: &Explanation) -> Result<Vec<(PathBuf, Vec<u8
 }
 
 fn chart_file(path: &Path, explanation: &Explanation) -> Result<Vec<u8>> {
-    let chart = report::chart::layout(explanation)?;
+    let chart = report::chart::layout(explanation, Form::Wide)?;
     match path.extension().map(|ending| ending.to_string_lossy().to_lowercase()).as_deref() {
         Some("svg") => Ok(chart.svg.into_bytes()),
         Some("png") => chart.png(),

@@ -40,7 +40,8 @@ fn is_ours(path: &Path, new: Option<&Path>) -> bool {
         // A page that a report was pasted into has a title of its own, or goes on after it.
         "md" | "markdown" => {
             let text = text(LARGEST_REPORT);
-            let titles = text.lines().filter(|line| line.starts_with("# ")).count();
+            let titles =
+                text.split("```").step_by(2).flat_map(str::lines).filter(|line| line.starts_with("# ")).count();
             is_report(&text) && text.starts_with("# ") && titles == 1 && text.trim_end().ends_with("```")
         }
         "svg" => is_chart(path),

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Bytes, Time,
     outcome::{Totals, Verdict},
-    study::{Advice, Finding, Flaw, Headroom, JobChange, Remedy, Run},
+    study::{Advice, Case, Finding, Flaw, Headroom, JobChange, Remedy, Run},
 };
 
 /// A figure to set side by side: its title, its value, and how a value is shown.
@@ -39,8 +39,10 @@ pub fn text(advice: &Advice, dialect: Dialect) -> Text {
         text = text.lines(dialect.write(&advice.changes, advice.platform)).gap().table(changes(advice)).gap();
     }
     text = match advice.finding {
-        Finding::Change => text
-            .table(side_by_side(&[(figures::baseline(advice.is_what_if), &advice.before), ("advised", &advice.after)])),
+        Finding::Change => text.table(side_by_side(&[
+            (Case::baseline(advice.is_what_if).name(), &advice.before),
+            ("advised", &advice.after),
+        ])),
         Finding::Unreliable | Finding::NotAboutMemory => text.say("Add --force to get advice anyway."),
         Finding::AlreadyRight | Finding::NoSettingHelps => text,
     };
@@ -51,7 +53,7 @@ pub fn text(advice: &Advice, dialect: Dialect) -> Text {
 
 /// Each setting to change, with its reason.
 pub fn changes(advice: &Advice) -> Table {
-    let mut table = Table::new(["setting", figures::baseline(advice.is_what_if), "advised"]);
+    let mut table = Table::new(["setting", Case::baseline(advice.is_what_if).name(), "advised"]);
     for change in &advice.changes {
         table.row([&change.key, change.from.as_deref().unwrap_or("-"), &change.to]);
         table.note([change.reason.clone()]);
@@ -61,7 +63,8 @@ pub fn changes(advice: &Advice) -> Table {
 
 /// Runs under their titles, and the change from the first to the last.
 pub fn side_by_side(runs: &[(&str, &Run)]) -> Table {
-    let mut table = Table::new([""].into_iter().chain(runs.iter().map(|(title, _)| *title)).chain(["change"]));
+    let against = if runs.len() > 2 { format!("against {}", runs[0].0) } else { "change".to_owned() };
+    let mut table = Table::new([""].into_iter().chain(runs.iter().map(|(title, _)| *title)).chain([&*against]));
     let (Some((_, first)), Some((_, last))) = (runs.first(), runs.last()) else { return table };
     let mut add = |title: &str, cell: &dyn Fn(&Run) -> String, change: String| {
         table.row([title.to_owned()].into_iter().chain(runs.iter().map(|(_, run)| cell(run))).chain([change]));
@@ -116,16 +119,15 @@ pub fn nodes(advice: &Advice) -> Table {
 /// How much the data can grow before the advice fails, in a sentence.
 pub fn growth(advice: &Advice) -> Option<String> {
     let headroom = advice.headroom.filter(|headroom| headroom.modelled_to >= 1.0)?;
-    let settings = if advice.finding == Finding::Change { "the advice" } else { settings_before(advice) };
+    let settings = if advice.finding == Finding::Change {
+        Case::Advised.settings()
+    } else {
+        Case::baseline(advice.is_what_if).settings()
+    };
     Some(reach(settings, headroom))
 }
 
-/// What to call the settings that the advice starts from.
-pub(crate) fn settings_before(advice: &Advice) -> &'static str {
-    if advice.is_what_if { "the what-if's settings" } else { "today's settings" }
-}
-
-/// How far the data can grow with `settings`, such as "the advice".
+/// How far the data can grow with `settings`, such as "today's settings".
 pub(crate) fn reach(settings: &str, headroom: Headroom) -> String {
     let Headroom { holds_to, then, modelled_to, modelled_then } = headroom;
     let modelled = modelled_then.map(|flaw| format!(" Beyond {}x the job {}.", number(modelled_to), flaw.phrase()));

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::words;
 use crate::{
     outcome::{Cost, Risk, RiskKind, Totals, Verdict},
-    study::{CostUnit, Flaw, FleetJob, Run, Sweep},
+    study::{Axis, Case, CostUnit, Flaw, FleetJob, Run, Sweep},
 };
 
 /// A figure that may be negative.
@@ -79,7 +79,13 @@ impl Costs {
         format!("{sign}{}{figure}", if is_money && self.in_dollars { "$" } else { "" })
     }
 
-    /// The same in a sentence, where it needs its unit.
+    /// The difference of two costs as they are written, so that a reader's subtraction gives the same.
+    pub fn gap(self, from: f64, to: f64) -> f64 {
+        let written = |cost| self.cell(cost).replace(['$', ','], "").parse().unwrap_or(cost);
+        written(from) - written(to)
+    }
+
+    /// A cost in a sentence, where it needs its unit.
     pub fn amount(self, cost: f64) -> String {
         if self.unit == CostUnit::Money { self.cell(cost) } else { format!("{} {}", self.cell(cost), self.title()) }
     }
@@ -90,9 +96,17 @@ pub(crate) fn cost(totals: &Totals) -> String {
     Costs::of(&totals.cost).cell(totals.cost_figure())
 }
 
-/// What to call the run that a study starts from. Only the real one is today's.
-pub(crate) fn baseline(is_what_if: bool) -> &'static str {
-    if is_what_if { "what-if" } else { "today" }
+/// The cases that need a line of their own. Those that differ only in what is swept have the same points.
+pub(crate) fn distinct<'a>(cases: &[(Case, &'a Sweep)]) -> Vec<(Case, &'a Sweep)> {
+    let runs = |sweep: &'a Sweep| sweep.points.iter().map(|point| &point.run);
+    let mut cases = cases.to_vec();
+    cases.dedup_by(|(_, later), (_, earlier)| runs(later).eq(runs(earlier)));
+    cases
+}
+
+/// What an axis varies, for a reader.
+pub(crate) fn axis_name(axis: &Axis) -> &str {
+    if axis.key == "scale" { "data size (scale)" } else { &axis.key }
 }
 
 /// The run, if the job ends. The figures of one that is cut short would look like a bargain.

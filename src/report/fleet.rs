@@ -177,17 +177,19 @@ pub fn jobs(jobs: &[FleetJob]) -> Table {
     let mut table = Table::new(["job", "runs", "failed runs"].into_iter().chain(figures));
     let or_none = |text: Option<String>| text.filter(|text| !text.is_empty()).unwrap_or_else(|| "none".to_owned());
     for job in jobs {
-        table.row([
-            escape::label(&job.job, 40),
-            job.runs.to_string(),
-            job.failed_runs.to_string(),
-            costs.cell(job.cost),
-            costs.cell(job.saved_cost),
-            job.slowdown.map_or("unknown".to_owned(), |share| or_none(Some(figures::change(1.0, 1.0 + share)))),
-            or_none((job.added_spill_bytes > 0).then(|| Bytes(job.added_spill_bytes as u64).to_string())),
+        let whole = |slowdown: f64| {
+            let new_spill = (job.added_spill_bytes > 0).then(|| Bytes(job.added_spill_bytes as u64).to_string());
+            let time = or_none(Some(figures::change(1.0, 1.0 + slowdown)));
+            [costs.cell(job.cost), costs.cell(job.saved_cost), time, or_none(new_spill)]
+        };
+        // Without a run that ended there is nothing to add up.
+        let totals = job.slowdown.map_or_else(|| ["unknown"; 4].map(str::to_owned), whole);
+        let outlook = [
             job.growth_per_month.map_or("-".to_owned(), |share| format!("{}%", number(share * 100.0))),
             job.advice_holds_until.map_or("-".to_owned(), |day| day.to_string()),
-        ]);
+        ];
+        let runs = [escape::label(&job.job, 40), job.runs.to_string(), job.failed_runs.to_string()];
+        table.row(runs.into_iter().chain(totals).chain(outlook));
         let id = job.application_id.as_ref().map(|id| format!(", application {}", escape::label(id, 80)));
         table.note([format!("Log {}{}", escape::label(&job.sized_for, 300), or_blank(id)), finding(job)]);
         if !job.conf.is_empty() {

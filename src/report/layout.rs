@@ -22,7 +22,14 @@ pub fn text(explanation: &Explanation) -> Text {
 /// A row for each figure, with its name indented by lines that show the tree.
 pub fn table(root: &Figure) -> Table {
     let mut table = Table::new(["", "MiB", "how", "set in"]);
-    add_rows(&mut table, root, "", "");
+    add_rows(&mut table, root, mebibytes, "", "");
+    table
+}
+
+/// The same with sizes as the rest of a report writes them.
+pub(crate) fn table_of_sizes(root: &Figure) -> Table {
+    let mut table = Table::new(["", "size", "how (sizes in MiB)", "set in"]);
+    add_rows(&mut table, root, |bytes| bytes.to_string(), "", "");
     table
 }
 
@@ -88,16 +95,16 @@ pub fn flink_changes(layout: &flink::Layout) -> Text {
     Text::default().lines(if advice.is_empty() { "No setting needs to change." } else { advice.trim_end() })
 }
 
-fn add_rows(table: &mut Table, figure: &Figure, branch: &str, indent: &str) {
+fn add_rows(table: &mut Table, figure: &Figure, size: fn(Bytes) -> String, branch: &str, indent: &str) {
     let origin = figure.origin.as_deref().unwrap_or_default();
-    table.row([&figure.name, &mebibytes(figure.bytes), &figure.formula, origin]);
+    table.row([&figure.name, &size(figure.bytes), &figure.formula, origin]);
     // `Table::row` squeezes blanks, so the indent goes in afterwards.
     if let Some(row) = table.rows.last_mut() {
         row[0].insert_str(0, branch);
     }
     for (index, part) in figure.parts.iter().enumerate() {
         let (branch, below) = if index + 1 == figure.parts.len() { ("└ ", "  ") } else { ("├ ", "│ ") };
-        add_rows(table, part, &format!("{indent}{branch}"), &format!("{indent}{below}"));
+        add_rows(table, part, size, &format!("{indent}{branch}"), &format!("{indent}{below}"));
     }
 }
 

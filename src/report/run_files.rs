@@ -33,7 +33,7 @@ pub fn write(forecast: &Forecast, folder: &Path) -> Result<()> {
         Ok(vec![draft])
     });
     let charts = chart::OF_A_RUN.par_iter().map(|draw| {
-        let files = draw(forecast)?.files(folder)?;
+        let files = draw(forecast, chart::Form::Wide)?.files(folder)?;
         files.iter().map(|(path, contents)| batch.draft(path, contents)).collect()
     });
     let drafts: Vec<Vec<_>> = sheets.chain(charts).collect::<Result<_>>()?;

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Result, files,
-    study::{Flaw, MARGIN, Point, Run, Sweep},
+    study::{Case, Flaw, MARGIN, Point, Run, Sweep},
 };
 
 /// A larger sweep shows only its notable points in a terminal.
@@ -89,7 +89,7 @@ pub fn text(sweep: &Sweep) -> Text {
 pub fn table(sweep: &Sweep) -> Table {
     let keys = sweep.axes.iter().map(|axis| axis.key.strip_prefix("spark.").unwrap_or(&axis.key));
     let mut table = Table::new(keys.chain(["result", "spill", "evicted", "time", Costs::of_sweep(sweep).title(), ""]));
-    let (today, baseline) = (sweep.todays_point(), figures::baseline(sweep.is_what_if));
+    let (today, baseline) = (sweep.todays_point(), Case::baseline(sweep.is_what_if).name());
     if today.is_none() {
         let values = sweep.axes.iter().map(|axis| or_blank(axis.today.as_ref())).collect();
         table.row(row(values, sweep.today.as_ref(), None, baseline));
@@ -107,16 +107,7 @@ fn row(values: Vec<String>, run: Option<&Run>, flaw: Option<Flaw>, mark: &str) -
     let cells = figures::ended(run).map_or_else(Default::default, |run| {
         let totals = &run.totals;
         let evicted = number(totals.evicted_blocks as f64);
-        [
-            stages::at_least(
-                totals.memory_bytes_spilled.to_string(),
-                totals.memory_bytes_spilled,
-                run.unmodelled_stages > 0,
-            ),
-            evicted,
-            totals.duration.to_string(),
-            figures::cost(totals),
-        ]
+        [stages::spill_of(run), evicted, totals.duration.to_string(), figures::cost(totals)]
     });
     values.into_iter().chain([figures::result(run, flaw)]).chain(cells).chain([mark.to_owned()])
 }

@@ -75,11 +75,21 @@ impl Axis {
         if !scenario.file.sweep.is_empty() {
             return from_table("", &scenario.file.sweep);
         }
-        Self::fractions(scenario, what_if, 0.1)
+        Self::fractions(scenario, what_if, |today| format!("0.1..0.9:0.1,{}", today.unwrap_or(0.5)))
     }
 
-    /// The two fractions of the scenario's memory manager at this step, with today's values among them.
-    pub(super) fn fractions(scenario: &Scenario, what_if: &WhatIf, step: f64) -> Result<Vec<Self>> {
+    /// The two fractions in equal steps of 0.2 around today's values.
+    pub(super) fn few_fractions(scenario: &Scenario, what_if: &WhatIf) -> Result<Vec<Self>> {
+        Self::fractions(scenario, what_if, |today| {
+            let today = today.unwrap_or(0.5);
+            let others =
+                (-4..=4).map(|step| today + 0.2 * f64::from(step)).filter(|value| (0.05..0.95).contains(value));
+            others.chain([today]).map(|value| value.to_string()).collect::<Vec<_>>().join(",")
+        })
+    }
+
+    /// The two fractions of the scenario's memory manager at the `values` that go with today's.
+    fn fractions(scenario: &Scenario, what_if: &WhatIf, values: fn(Option<f64>) -> String) -> Result<Vec<Self>> {
         let subject = Subject::new(scenario, what_if);
         let settings = Settings::resolve(&subject.conf())?;
         let fractions = match settings.legacy {
@@ -87,12 +97,18 @@ impl Axis {
             Some(_) => [keys::LEGACY_SHUFFLE_FRACTION, keys::LEGACY_STORAGE_FRACTION],
         };
         let with_today = |key: &Key| {
-            let today = subject.value_of(key, &settings).filter(|today| today.parse::<f64>().is_ok());
-            let mut axis = Self::new(key.name, &format!("0.1..0.9:{step},{}", today.unwrap_or_default()))?;
+            let today = subject.value_of(key, &settings).and_then(|today| today.parse().ok());
+            let mut axis = Self::new(key.name, &values(today))?;
             axis.values.sort();
             Ok(axis)
         };
         fractions.into_iter().map(with_today).collect()
+    }
+
+    /// The values as numbers, if all are.
+    pub fn numbers(&self) -> Option<Vec<f64>> {
+        let plain = |value: &String| value.parse().ok().filter(|number: &f64| number.is_finite());
+        self.values.iter().map(|value| self.number(value).or_else(|| plain(value))).collect()
     }
 
     /// Where today's value falls: at an index into `values`, or between two.

@@ -25,7 +25,7 @@ pub use fleet::{Fleet, FleetJob, FleetRun, Month, Tuned, Usage, fleet, tune_each
 pub use forecast::{Detail, Forecast, LastReplay, Replay};
 pub use grid::MOST_POINTS;
 pub use no_effect::without_effect;
-pub use review::{Review, review};
+pub use review::{Case, Review, review};
 pub use run::Run;
 pub use safety::{Flaw, Goal, MARGIN};
 pub use subject::Values;

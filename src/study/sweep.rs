@@ -62,7 +62,6 @@ pub fn sweep(scenario: &Scenario, what_if: &WhatIf, axes: &[Axis], progress: Pro
 }
 
 /// The same without a best point, which takes a search of its own.
-#[allow(dead_code, reason = "for the report")]
 pub(super) fn points(scenario: &Scenario, what_if: &WhatIf, axes: &[Axis], progress: Progress<'_>) -> Result<Sweep> {
     over_grid(scenario, what_if, axes, progress, |_, _| Ok(None))
 }

@@ -4,6 +4,8 @@ mod addresses;
 mod architecture;
 #[cfg(unix)]
 mod browser;
+#[cfg(unix)]
+mod chromium;
 mod common;
 mod compare;
 mod cost;

@@ -44,13 +44,14 @@ fn a_log_gives_one_page_in_the_readers_order_and_the_same_on_any_number_of_threa
     let (sandbox, log) = (Sandbox::new(), project_file("tests/data/eventlog/skewed-join.zstd"));
     let page = report(&sandbox, &[&log, "-o", "one.html", "--goal", "no-spill"]);
     let order = [
-        "Verdict",
+        "Summary",
+        "The advice in detail",
+        "Spills and failures",
         "Where the memory goes",
         "Memory over time",
-        "Spills and failures",
+        "Other heap sizes",
+        "As the data grows",
         "The memory fractions",
-        "Memory against spill, time and cost",
-        "Growth headroom",
         "How far to trust this",
         "The command that made this",
     ];
@@ -65,6 +66,39 @@ fn a_log_gives_one_page_in_the_readers_order_and_the_same_on_any_number_of_threa
     }
     assert_eq!(fs::read_dir(sandbox.path("")).unwrap().count(), 1);
     assert!(page == report(&sandbox, &[&log, "-o", "two.html", "--goal", "no-spill", "-j", "1"]));
+}
+
+/// The cells of the first row that starts with `title`.
+fn row<'a>(page: &'a str, title: &str) -> Vec<&'a str> {
+    let row = page.split_once(&format!("<td>{title}</td>")).unwrap().1.split_once("</tr>").unwrap().0;
+    row.split("</td>").filter_map(|cell| Some(cell.rsplit_once('>')?.1)).collect()
+}
+
+#[test]
+fn today_is_the_real_run_whatever_else_is_asked() {
+    let (sandbox, log) = (Sandbox::new(), project_file("tests/data/eventlog/cache-then-sort.zstd"));
+    let spill = |flags: &[&str]| {
+        spillcast::Bytes(sandbox.json(&[&[&*log], flags].concat())["memory_bytes_spilled"].as_u64().unwrap())
+            .to_string()
+    };
+    let asked = ["--conf=spark.executor.memory=600m", "--conf=spark.memory.storageFraction=0.4", "--scale=1.75"];
+    let page = report(&sandbox, &[&[&log, "--goal=no-spill", "--vary=spark.executor.memory=4g"], &asked[..]].concat());
+    assert_eq!(row(&page, "spill (memory)")[..3], [spill(&[]), spill(&asked), "0 B".to_owned()]);
+    for mark in ["today: 700m", "what-if: 600m", "advised: 4g", "today: 1<", "what-if: 1.75<"] {
+        assert!(page.contains(mark), "{mark}");
+    }
+    // What is copied must give the advised run when it is set on today's job.
+    assert!(page.contains("<pre>--conf spark.executor.memory=4g \\\n--conf spark.memory.storageFraction=0.4</pre>"));
+    assert!(page.contains(&format!("and spills {}. In the what-if:", spill(&[]))) && !page.contains("Today: "));
+}
+
+#[test]
+fn a_container_has_one_size_and_a_cost_one_unit() {
+    let sandbox = Sandbox::new();
+    let page = report(sandbox.write("job.toml", HOSTILE), &["job.toml", "--cost=memory", FEW[0], FEW[1]]);
+    // Spark asks for 2.38 GiB, which YARN rounds up.
+    assert_eq!([row(&page, "containers")[0], row(&page, "Container")[0]], ["1 x 4-core, 3 GiB", "3 GiB"]);
+    assert!(!page.contains("2.38 GiB") && !page.contains("GiB-seconds") && page.contains("Cost (GiB-hours)"));
 }
 
 #[test]
@@ -121,7 +155,7 @@ fn a_folder_gives_the_fleet_with_its_capacity_and_names_the_log_that_it_skipped(
     let sandbox = Sandbox::new();
     sandbox.write("logs/now", &events).write("logs/earlier", earlier).write("logs/<b>", events.lines().next().unwrap());
     let page = report(&sandbox, &["logs", FEW[0], FEW[1]]);
-    assert_eq!(headings(&page)[..4], ["Verdict", "Savings", "Jobs at risk", "Capacity by month"]);
+    assert_eq!(headings(&page)[..4], ["Summary", "Savings", "Jobs at risk", "Capacity by month"]);
     assert!(page.contains("1 job in 3 event logs") && page.contains("Cost by month"));
     assert!(page.contains("logs/&#60;b&#62;") && !page.contains("<b>"));
     assert!(sandbox.refusal(&["report", "logs", "--fail-on", "spill"]).contains("one job"));

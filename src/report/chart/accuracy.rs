@@ -3,8 +3,8 @@
 use plotters::prelude::*;
 
 use super::{
-    canvas::{Area, Chart, Drawn, MUTED, NAVY, VERMILION},
-    parts::{Axis, Mark, Plot, Unit, WIDTH, legend},
+    canvas::{Area, Chart, Drawn, Form, MUTED, NAVY, VERMILION},
+    parts::{Axis, Mark, Plot, Unit, legend},
 };
 use crate::{Bytes, Result, Time};
 
@@ -31,7 +31,7 @@ pub fn accuracy(predictions: &[Prediction]) -> Result<Chart> {
         "{} predictions, each from one log of its job. Runs on more data are divided by their scale",
         predictions.len()
     );
-    Chart::draw("accuracy", "Predicted against real", &subtitle, (WIDTH, 440), |area, _| {
+    Chart::draw("accuracy", "Predicted against real", &subtitle, (Form::Wide.width(), 440), |area, _| {
         let kinds = [
             (FITTED, "jobs that the model was fitted to"),
             (BLIND, "jobs that it had not seen"),

@@ -25,10 +25,13 @@ pub(crate) type Axes<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Rang
 
 /// Viewers without the first font fall back on one that is about as wide.
 const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
+/// A title and a subtitle of one line each, which a chart's stated height includes.
+const HEAD_HEIGHT: u32 = 68;
 /// Pixels of the PNG for each unit of the SVG, so that it prints sharply.
 const PNG_SCALE: f32 = 1.5;
 
-// Okabe and Ito's colours, which stay apart under every common colour blindness.
+// Okabe and Ito's colours, which stay apart under every common colour blindness. `page.css` swaps the neutral ones,
+// by their values, in dark mode.
 pub(crate) const ORANGE: RGBColor = RGBColor(230, 159, 0);
 pub(crate) const SKY: RGBColor = RGBColor(86, 180, 233);
 pub(crate) const TEAL: RGBColor = RGBColor(0, 158, 115);
@@ -38,6 +41,38 @@ pub(crate) const PURPLE: RGBColor = RGBColor(204, 121, 167);
 pub(crate) const INK: RGBColor = RGBColor(33, 37, 41);
 pub(crate) const MUTED: RGBColor = RGBColor(100, 106, 112);
 pub(crate) const GRID: RGBColor = RGBColor(228, 231, 234);
+
+/// The screen that a chart is drawn for. Its text is as large in both, where a wide one scaled down would be unreadable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Files, paper and a desktop.
+    Wide,
+    /// A phone.
+    Narrow,
+}
+
+impl Form {
+    pub(super) const NARROW_WIDTH: u32 = 360;
+
+    pub(super) fn pick<T>(self, wide: T, narrow: T) -> T {
+        if self == Self::Wide { wide } else { narrow }
+    }
+
+    /// Pixels across most charts.
+    pub(super) fn width(self) -> u32 {
+        self.pick(1100, Self::NARROW_WIDTH)
+    }
+}
+
+/// The margins to the left and the right of the body of a chart that is this wide.
+fn margins(width: u32) -> (u32, u32) {
+    if width > Form::NARROW_WIDTH { (16, 28) } else { (0, 4) }
+}
+
+/// What they leave.
+pub(super) fn body_width(width: u32) -> i32 {
+    (width - margins(width).0 - margins(width).1) as i32
+}
 
 /// A finished chart.
 #[derive(Clone, Debug)]
@@ -74,7 +109,17 @@ impl Tips {
 
 /// The chart font in a size and colour.
 pub(crate) fn font(size: u32, colour: RGBColor) -> TextStyle<'static> {
+    static FONT: Once = Once::new();
+    FONT.call_once(|| {
+        let registered = plotters::style::register_font(FAMILY, FontStyle::Normal, dejavu::sans::regular());
+        assert!(registered.is_ok(), "the bundled font is valid");
+    });
     (FAMILY, size).into_font().color(&colour)
+}
+
+/// The pixels across a text in that font.
+pub(crate) fn width_of(text: &str, size: u32) -> i32 {
+    font(size, INK).font.box_size(text).map_or(0, |(width, _)| width as i32)
 }
 
 /// The same for text that is centred on its line.
@@ -89,7 +134,7 @@ pub(crate) fn pixel_at(area: &Area<'_>, axes: &Axes<'_, '_>, values: (f64, f64))
 }
 
 impl Chart {
-    /// Draws the title and subtitle, and lets `body` fill the area below them.
+    /// Draws the title and subtitle, and lets `body` fill the area below them. Where they wrap, the chart grows.
     pub(crate) fn draw(
         name: &str,
         title: &str,
@@ -97,20 +142,27 @@ impl Chart {
         size: (u32, u32),
         body: impl FnOnce(&Area<'_>, &mut Tips) -> Drawn,
     ) -> Result<Self> {
-        static FONT: Once = Once::new();
-        FONT.call_once(|| {
-            let registered = plotters::style::register_font(FAMILY, FontStyle::Normal, dejavu::sans::regular());
-            assert!(registered.is_ok(), "the bundled font is valid");
-        });
-        let title = escape::label(title, size.0 as usize / 11);
+        let (title, subtitle) = (escape::label(title, 100), escape::label(subtitle, 300));
+        let (left, right) = margins(size.0);
+        let lines = |text: &str, font: u32, colour| {
+            let lines = textwrap::wrap(text, body_width(size.0) as usize * 2 / font as usize);
+            lines.into_iter().map(|line| (line.into_owned(), font, colour)).collect::<Vec<_>>()
+        };
+        let head = [lines(&title, if size.0 > Form::NARROW_WIDTH { 22 } else { 19 }, INK), lines(&subtitle, 15, MUTED)]
+            .concat();
+        let head_height = 23 + head.iter().map(|(_, size, _)| size + 4).sum::<u32>();
         let (mut svg, mut tips) = (String::new(), Tips::default());
         let page = |root: Area<'_>| {
             root.fill(&WHITE)?;
-            root.draw_text(&title, &font(22, INK), (20, 16))?;
-            root.draw_text(&escape::label(subtitle, size.0 as usize / 7), &font(15, MUTED), (20, 44))?;
-            body(&root.margin(68, 12, 16, 28), &mut tips)?;
+            let mut y = 16;
+            for (line, size, colour) in &head {
+                root.draw_text(line, &font(*size, *colour), (left as i32 + 4, y))?;
+                y += *size as i32 + 4;
+            }
+            body(&root.margin(head_height, 12, left, right), &mut tips)?;
             root.present()
         };
+        let size = (size.0, size.1 + head_height - HEAD_HEIGHT);
         page(SVGBackend::with_string(&mut svg, size).into_drawing_area()).map_err(|cause| failed(name, cause))?;
         tips.lay_over(&mut svg);
         Ok(Self { name: name.to_owned(), title, svg })

@@ -4,8 +4,8 @@ use plotters::{prelude::*, style::text_anchor::HPos};
 
 use super::{
     bars::{Bars, Row},
-    canvas::{Chart, GRID, INK, MUTED, NAVY, ORANGE, font, pixel_at},
-    parts::{Mark, Unit, WIDTH, label, legend},
+    canvas::{Chart, Form, GRID, INK, MUTED, NAVY, ORANGE, font, pixel_at},
+    parts::{Mark, Unit, label, legend},
 };
 use crate::{
     Result,
@@ -22,38 +22,37 @@ const PARTS: u64 = 1_000_000;
 const SERIES: [(RGBColor, &str); 2] = [(ORANGE, "today's settings"), (NAVY, "with the advice")];
 
 /// Draws what the first of `jobs` take, and would take under the advice.
-pub fn fleet_savings(jobs: &[FleetJob]) -> Result<Chart> {
-    let name = Costs::of_jobs(jobs).title();
+pub fn fleet_savings(jobs: &[FleetJob], form: Form) -> Result<Chart> {
+    let unit = Costs::of_jobs(jobs);
     let row = |job: &FleetJob| {
         let costs = [job.cost, job.cost - job.saved_cost];
-        let (runs, [today, advised]) = (counted(job.runs, "run"), costs.map(figure));
-        let tip = format!("{}, {runs}\n{name} today {today}\nadvised {advised}", words::name(&job.job));
+        let (runs, [today, advised]) = (counted(job.runs, "run"), costs.map(|cost| unit.amount(cost)));
+        let tip = format!("{}, {runs}\ntoday {today}\nadvised {advised}", words::name(&job.job));
         Row {
             name: job.job.clone(),
-            bars: costs.map(|cost| ((cost * PARTS as f64) as u64, figure(cost))),
+            bars: costs.map(|cost| ((cost * PARTS as f64) as u64, unit.cell(cost))),
             mark: None,
             tip,
         }
     };
-    let rows: Vec<_> = jobs.iter().take(MOST_JOBS).map(row).collect();
-    let subtitle =
-        format!("{} of {}, from the greatest saving down, by {name}", rows.len(), counted(jobs.len(), "job"));
-    let axis = |_| ("Cost of all its runs".to_owned(), Unit { name: "", size: PARTS });
-    Bars { rows: &rows, series: SERIES, mark: "", axis }.chart("savings", "Savings by job", &subtitle)
+    let rows: Vec<_> = jobs.iter().filter(|job| job.cost > 0.0).take(MOST_JOBS).map(row).collect();
+    let subtitle = format!("{} of {}, from the greatest saving down", rows.len(), counted(jobs.len(), "job"));
+    let axis = &|_| (format!("Cost of all its runs ({})", unit.unit()), Unit { name: "", size: PARTS });
+    Bars { rows: &rows, series: SERIES, mark: "", axis }.chart("savings", "Savings by job", &subtitle, form)
 }
 
 /// Draws what the recurring jobs will cost in each month.
-pub fn fleet_capacity(fleet: &Fleet) -> Result<Chart> {
+pub fn fleet_capacity(fleet: &Fleet, form: Form) -> Result<Chart> {
     let months = &fleet.capacity;
     let costs = |month: &Month| [month.cost, month.advised_cost];
     let most = months.iter().flat_map(costs).fold(f64::EPSILON, f64::max) * 1.05;
     let subtitle = "Projected from how often each job ran and how fast its data grew";
-    Chart::draw("capacity", "Cost by month", subtitle, (WIDTH, 460), |area, tips| {
+    Chart::draw("capacity", "Cost by month", subtitle, (form.width(), form.pick(460, 380)), |area, tips| {
         legend(area, &SERIES.map(|(colour, meaning)| (Mark::Block(colour), meaning)))?;
         let mut chart = ChartBuilder::on(area)
             .margin_top(36)
             .margin_bottom(28)
-            .y_label_area_size(90)
+            .y_label_area_size(form.pick(90, 76))
             .build_cartesian_2d(0.0..months.len() as f64, 0.0..most)?;
         let mut mesh = chart.configure_mesh();
         mesh.disable_x_mesh().max_light_lines(0).bold_line_style(GRID).axis_style(MUTED).label_style(font(16, MUTED));
@@ -67,8 +66,10 @@ pub fn fleet_capacity(fleet: &Fleet) -> Result<Chart> {
                 area.draw(&Rectangle::new([at(left + from, cost), at(left + from + 0.35, 0.0)], colour.filled()))?;
             }
             let (name, (x, y)) = (month.month.strftime("%b %Y").to_string(), at(left + 0.5, 0.0));
-            label(area, &name, (x, y + 16), HPos::Center, INK)?;
-            let [today, advised] = costs(month).map(figure);
+            if form == Form::Wide || left % 4.0 == 1.0 {
+                label(area, &name, (x, y + 16), HPos::Center, INK)?;
+            }
+            let [today, advised] = costs(month).map(|cost| Costs::of_jobs(&fleet.jobs).amount(cost));
             let text = format!("{name}\ntoday's settings {today}\nwith the advice {advised}");
             tips.add(area, [at(left, most), at(left + 1.0, 0.0)], &text);
         }

@@ -4,8 +4,8 @@ use plotters::prelude::*;
 
 use super::{
     canvas::{Area, Drawn, INK, MUTED, NAVY, ORANGE, PURPLE, SKY, TEAL, Tips, VERMILION},
-    parts::{Mark, Plot, legend},
-    timeline::{LEFT, RIGHT, TIP_PITCH},
+    parts::{Mark, Plot, legend, legend_overflow},
+    timeline::TIP_PITCH,
 };
 use crate::{
     Bytes,
@@ -27,7 +27,7 @@ pub(super) fn draw(
 ) -> Drawn {
     let total = |step: &Holdings| of(step).iter().map(|(_, bytes)| *bytes).sum::<Bytes>();
     let Some(fullest) = steps.iter().max_by_key(|step| total(step)) else { return Ok(()) };
-    let mut entries = Vec::new();
+    let (left, right, mut entries) = (plot.across.start, plot.across.end, Vec::new());
     // Each layer is drawn down to the floor, so the highest goes first.
     for (layer, (holder, _)) in of(fullest).iter().enumerate().rev() {
         let most = steps.iter().map(|step| of(step)[layer].1).max().unwrap_or_default();
@@ -37,7 +37,7 @@ pub(super) fn draw(
         let top =
             |step: &Holdings| plot.y(of(step)[..=layer].iter().map(|(_, bytes)| *bytes).sum()).max(plot.down.start);
         let mut outline = vec![(plot.x(steps[0].at.0), plot.y(Bytes::ZERO))];
-        for (x, y) in steps.iter().map(|step| (plot.x(step.at.0), top(step))).chain([(RIGHT, plot.y(Bytes::ZERO))]) {
+        for (x, y) in steps.iter().map(|step| (plot.x(step.at.0), top(step))).chain([(right, plot.y(Bytes::ZERO))]) {
             let before = outline[outline.len() - 1].1;
             outline.extend((y != before).then_some([(x, before), (x, y)]).into_iter().flatten());
         }
@@ -46,8 +46,9 @@ pub(super) fn draw(
             (most > total(fullest).times(NAMED_SHARE)).then(|| (Mark::Block(colour(*holder)), short_name(*holder))),
         );
     }
-    legend(&area.margin(plot.down.start - 26, 0, LEFT - 8, 0), &entries)?;
-    let column = |step: &Holdings| LEFT + (plot.x(step.at.0) - LEFT) / TIP_PITCH * TIP_PITCH;
+    let overflow = legend_overflow(&entries, area.dim_in_pixel().0 as i32);
+    legend(&area.margin(plot.down.start - 26 - overflow, 0, 0, 0), &entries)?;
+    let column = |step: &Holdings| left + (plot.x(step.at.0) - left) / TIP_PITCH * TIP_PITCH;
     for step in
         steps.chunk_by(|a, b| column(a) == column(b)).filter_map(|steps| steps.iter().max_by_key(|it| total(it)))
     {

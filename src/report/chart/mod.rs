@@ -1,4 +1,4 @@
-//! Charts. Each is drawn once, as SVG; the PNG is that SVG rendered.
+//! Charts. Each is drawn as SVG, in the [`Form`] that suits its screen; the PNG is that SVG rendered.
 //!
 //! A chart is a file here that calls `Chart::draw`; `parts` and `bars` have axes, marks and legends for it. One that
 //! is listed in [`OF_A_RUN`] is written by `simulate INPUT`. A sweep charts each figure in `sweep/metric.rs`.
@@ -16,16 +16,16 @@ mod sweep;
 mod timeline;
 
 pub use accuracy::{Prediction, accuracy};
-pub use canvas::Chart;
+pub use canvas::{Chart, Form};
 pub use demand::demand;
 pub use fleet::{fleet_capacity, fleet_savings};
 pub use layout::layout;
 pub use spill_by_stage::spill_by_stage;
-pub(crate) use sweep::names as sweep_chart_names;
 pub use sweep::sweep_charts;
+pub(crate) use sweep::{Spacing, case_curves, heat_map, names as sweep_chart_names};
 pub use timeline::timeline;
 
 use crate::{Result, study::Forecast};
 
 /// The charts of one forecast.
-pub const OF_A_RUN: &[fn(&Forecast) -> Result<Chart>] = &[timeline, spill_by_stage, demand];
+pub const OF_A_RUN: &[fn(&Forecast, Form) -> Result<Chart>] = &[timeline, spill_by_stage, demand];

@@ -4,14 +4,13 @@ use std::ops::Range;
 
 use plotters::{prelude::*, style::text_anchor::HPos};
 
-use super::canvas::{Area, Drawn, GRID, INK, MUTED, Pixel, font, text};
+use super::canvas::{Area, Drawn, GRID, INK, MUTED, Pixel, font, text, width_of};
 use crate::{
     Bytes, Time,
     report::{escape, words},
 };
 
-/// Pixels across a chart.
-pub(super) const WIDTH: u32 = 1100;
+pub(super) const LEGEND_ROW: i32 = 22;
 
 /// The unit of an axis.
 #[derive(Clone, Copy)]
@@ -58,20 +57,21 @@ pub(super) struct Plot {
 impl Plot {
     /// Draws the axes and grid in the box between two corners of `area`, with their labels outside it.
     pub fn draw(area: &Area<'_>, [from, to]: [Pixel; 2], x: &Axis<'_>, y: Option<&Axis<'_>>) -> Drawn<Self> {
-        const LABELS: Pixel = (68, 50);
+        let labels: Pixel = (from.0.min(68), 50);
         let (width, height) = area.dim_in_pixel();
         let extent = |axis: &Axis<'_>| 0.0..axis.unit.count(axis.most.max(1));
         let mut chart = ChartBuilder::on(area)
-            .margin_left(from.0 - LABELS.0)
+            .margin_left(from.0 - labels.0)
             .margin_top(from.1)
             .margin_right(width as i32 - to.0)
-            .margin_bottom(height as i32 - to.1 - LABELS.1)
-            .y_label_area_size(LABELS.0)
-            .x_label_area_size(LABELS.1)
+            .margin_bottom(height as i32 - to.1 - labels.1)
+            .y_label_area_size(labels.0)
+            .x_label_area_size(labels.1)
             .build_cartesian_2d(extent(x), y.map_or(0.0..1.0, extent))?;
         let (mut mesh, label) = (chart.configure_mesh(), |value: &f64| words::figure(*value));
         mesh.max_light_lines(0).bold_line_style(GRID).axis_style(MUTED).label_style(font(16, MUTED));
         mesh.x_label_formatter(&label).y_label_formatter(&label).x_desc(x.title).axis_desc_style(font(17, INK));
+        mesh.x_labels(((to.0 - from.0) / 56).clamp(2, 11) as usize);
         match y {
             Some(y) => mesh.y_desc(y.title).y_labels(((to.1 - from.1) / 36) as usize),
             None => mesh.disable_y_mesh().disable_y_axis(),
@@ -127,15 +127,30 @@ impl Mark {
     }
 }
 
-/// A row of marks with their meanings, along the top of `area`.
+/// Marks with their meanings, in rows along the top of `area`.
 pub(super) fn legend(area: &Area<'_>, entries: &[(Mark, &str)]) -> Drawn {
-    let mut x = 14;
-    for (mark, meaning) in entries {
-        mark.draw(area, (x, 12), 6)?;
-        label(area, meaning, (x + 14, 12), HPos::Left, INK)?;
-        x += 44 + width_of(area, meaning);
-    }
-    Ok(())
+    let places = legend_places(entries.iter().map(|(_, meaning)| *meaning), area.dim_in_pixel().0 as i32);
+    entries.iter().zip(places).try_for_each(|((mark, meaning), (x, y))| {
+        mark.draw(area, (x, y), 6)?;
+        label(area, meaning, (x + 15, y), HPos::Left, INK)
+    })
+}
+
+/// Where the marks of a legend stand within `width`.
+pub(super) fn legend_places<'a>(meanings: impl Iterator<Item = &'a str>, width: i32) -> Vec<Pixel> {
+    let mut next = (14, 12);
+    let place = |meaning| {
+        let room = 15 + width_of(meaning, 16);
+        let at = if next.0 + room > width { (14, next.1 + LEGEND_ROW) } else { next };
+        next = (at.0 + room + 22, at.1);
+        at
+    };
+    meanings.map(place).collect()
+}
+
+/// The height of a legend's rows after its first.
+pub(super) fn legend_overflow(entries: &[(Mark, &str)], width: i32) -> i32 {
+    legend_places(entries.iter().map(|(_, meaning)| *meaning), width).last().map_or(0, |(_, y)| y - 12)
 }
 
 /// Text beside a point, centred on it from top to bottom.
@@ -143,13 +158,9 @@ pub(super) fn label(area: &Area<'_>, words: &str, at: Pixel, side: HPos, colour:
     area.draw_text(words, &text(16, colour, side), at)
 }
 
-fn width_of(area: &Area<'_>, text: &str) -> i32 {
-    area.estimate_text_size(text, &font(16, INK)).map_or(0, |(width, _)| width as i32)
-}
-
 /// As much of a user's name as a [`label`] can show in so many pixels.
-pub(super) fn fitted(area: &Area<'_>, name: &str, pixels: i32) -> String {
+pub(super) fn fitted(name: &str, pixels: i32) -> String {
     const NARROWEST_LETTER: i32 = 4;
     let mut lengths = (1..=pixels / NARROWEST_LETTER).rev().map(|length| escape::label(name, length as usize));
-    lengths.find(|text| width_of(area, text) <= pixels).unwrap_or_default()
+    lengths.find(|text| width_of(text, 16) <= pixels).unwrap_or_default()
 }

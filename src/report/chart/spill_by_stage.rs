@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{
     bars::{Bars, Row},
-    canvas::{Chart, NAVY, VERMILION},
+    canvas::{Chart, Form, NAVY, VERMILION},
     parts::Unit,
 };
 use crate::{
@@ -25,7 +25,7 @@ const MOST_EMPTY_ROWS: usize = 3;
 type Spilled = (StageOutcome, Option<Bytes>);
 
 /// Draws the spill of the stages that spill most, and of the rest together.
-pub fn spill_by_stage(forecast: &Forecast) -> Result<Chart> {
+pub fn spill_by_stage(forecast: &Forecast, form: Form) -> Result<Chart> {
     let mut all: Vec<Spilled> = forecast.estimate.stages.iter().cloned().zip(stages::real_spills(forecast)).collect();
     let largest = |(stage, real): &Spilled| stage.memory_bytes_spilled.max(real.unwrap_or_default());
     all.sort_by_key(|stage| Reverse((largest(stage), stage.0.unmodelled, stage.0.duration)));
@@ -38,19 +38,19 @@ pub fn spill_by_stage(forecast: &Forecast) -> Result<Chart> {
         rows: &all.iter().map(row).collect::<Vec<_>>(),
         series: [(VERMILION, "Spill (memory)"), (NAVY, "Spill (disk)")],
         mark: "Spill (memory) in the real run",
-        axis: |longest| {
+        axis: &|longest| {
             let unit = Unit::of_bytes(if longest > 0 { Bytes(longest) } else { Bytes::gib(1) });
             (format!("Spill ({})", unit.name), unit)
         },
     };
     let title = format!("Spill by stage: {}", words::name(&forecast.scenario.name));
-    bars.chart("spill", &title, &subtitle(&forecast.estimate))
+    bars.chart("spill", &title, &subtitle(&forecast.estimate), form)
 }
 
 fn subtitle(estimate: &Estimate) -> String {
     let (memory, disk) = (estimate.totals.memory_bytes_spilled, estimate.totals.disk_bytes_spilled);
     match estimate.stages.iter().filter(|stage| stage.spills > 0).count() {
-        0 if estimate.is_partly_unmodelled() => "No spill in any stage that the model can see into".to_owned(),
+        0 if estimate.is_partly_unmodelled() => "No spill in any stage that is modelled".to_owned(),
         0 => "No stage spills".to_owned(),
         some => {
             format!("{memory} from memory and {disk} on disk, in {some} of {}", counted(estimate.stages.len(), "stage"))

@@ -6,9 +6,11 @@ use std::ops::Range;
 use plotters::{element::DashedPathElement, prelude::*, style::text_anchor::HPos};
 
 use super::{
-    canvas::{Area, Chart, Drawn, GRID, INK, MUTED, NAVY, ORANGE, PURPLE, Pixel, SKY, Tips, VERMILION},
+    canvas::{
+        Area, Chart, Drawn, Form, GRID, INK, MUTED, NAVY, ORANGE, PURPLE, Pixel, SKY, Tips, VERMILION, body_width,
+    },
     holders,
-    parts::{Axis, Mark, Plot, Unit, WIDTH, fitted, label, legend},
+    parts::{Axis, Mark, Plot, Unit, fitted, label, legend, legend_overflow},
 };
 use crate::{
     Bytes, Result, Time,
@@ -18,13 +20,10 @@ use crate::{
     study::Forecast,
 };
 
-pub(super) const LEFT: i32 = 84;
-pub(super) const RIGHT: i32 = WIDTH as i32 - 52;
 /// The rows above the pools: the stages, then the marks.
 const STAGES: (i32, i32) = (34, 58);
 const MARKS: [i32; 2] = [70, 84];
 const TOP: i32 = 96;
-const AXIS_ROOM: i32 = 62;
 /// Pixels between marks, and between the figures that hovering gives.
 const MARK_PITCH: i32 = 7;
 pub(super) const TIP_PITCH: i32 = 9;
@@ -35,6 +34,17 @@ const FREE: RGBColor = RGBColor(238, 239, 240);
 const SPILL: Mark = Mark::Triangle(VERMILION);
 const EVICTION: Mark = Mark::Diamond(PURPLE);
 const FAILURE: Mark = Mark::Cross(INK);
+
+const POOL_LEGEND: [(Mark, &str); 5] = [
+    (Mark::Block(ORANGE), "execution (from the top)"),
+    (Mark::Block(SKY), "storage"),
+    (Mark::Block(FREE), "free"),
+    (Mark::Line(NAVY), "boundary"),
+    (Mark::Dashes(INK), "protected region"),
+];
+
+/// A kind of event: its mark, its name, its row and its times.
+type Events = (Mark, &'static str, i32, Vec<Time>);
 
 /// One pool at one instant.
 #[derive(Clone, Copy)]
@@ -60,7 +70,7 @@ impl Use {
 }
 
 /// Draws the memory over time of the executor that is most worth a look.
-pub fn timeline(forecast: &Forecast) -> Result<Chart> {
+pub fn timeline(forecast: &Forecast, form: Form) -> Result<Chart> {
     let (layout, recording) = (&forecast.estimate.layout, &forecast.recording);
     let samples: Vec<_> = recording.timeline.iter().filter(|sample| sample.executor == recording.focus).collect();
     let own_tasks = recording.tasks.iter().filter(|task| task.executor == recording.focus);
@@ -72,17 +82,24 @@ pub fn timeline(forecast: &Forecast) -> Result<Chart> {
     panels.extend((!layout.off_heap.is_zero()).then_some(Panel::Pool(MemoryMode::OffHeap)));
     panels.push(Panel::Heap);
     panels.extend(layout.container_limit.map(|_| Panel::Container));
-    let panel_height = if panels.len() == 2 { 240 } else { 180 };
-    let height = 80 + TOP + (panel_height + AXIS_ROOM) * panels.len() as i32;
+    // The gap holds an axis and the next panel's legend.
+    let (panel_height, gap) = (if panels.len() == 2 && form == Form::Wide { 240 } else { 180 }, form.pick(62, 104));
+    let (left, right) = (form.pick(84, 58), body_width(form.width()) - 8);
 
     let title = format!("Memory over time: {}", words::name(&forecast.scenario.name));
     let subtitle = subtitle(forecast, last_seen);
     let drawing = Drawing { forecast, samples, life: start..last_seen.max(Time::millis(1)) };
-    Chart::draw("memory", &title, &subtitle, (WIDTH, height as u32), |area, tips| {
+    let events = drawing.events();
+    let entries: Vec<_> = POOL_LEGEND.into_iter().chain(events.iter().map(|(mark, name, ..)| (*mark, *name))).collect();
+    let overflow = legend_overflow(&entries, body_width(form.width()));
+    let height = 142 + overflow + TOP + (panel_height + gap) * panels.len() as i32 - gap;
+    Chart::draw("memory", &title, &subtitle, (form.width(), height as u32), |area, tips| {
+        legend(area, &entries)?;
+        let area = &area.margin(overflow, 0, 0, 0);
         for (index, &panel) in panels.iter().enumerate() {
-            let top = TOP + index as i32 * (panel_height + AXIS_ROOM);
+            let top = TOP + index as i32 * (panel_height + gap);
             let plot =
-                drawing.frame(area, panel, [(LEFT, top), (RIGHT, top + panel_height)], index + 1 == panels.len())?;
+                drawing.frame(area, panel, [(left, top), (right, top + panel_height)], index + 1 == panels.len())?;
             match panel {
                 Panel::Pool(mode) => drawing.pool(area, tips, &plot, mode)?,
                 Panel::Heap => holders::draw(area, tips, &plot, &recording.holdings, |at| &at.heap)?,
@@ -90,7 +107,7 @@ pub fn timeline(forecast: &Forecast) -> Result<Chart> {
             }
             if index == 0 {
                 drawing.stages(area, tips, &plot)?;
-                drawing.events(area, tips, &plot)?;
+                mark(area, tips, &plot, &events)?;
             }
         }
         Ok(())
@@ -136,7 +153,7 @@ impl<'a> Drawing<'a> {
         let y = Axis { most: total.0, unit: size, title: &format!("{name} ({})", size.name) };
         let plot = Plot::draw(area, corners, &x, Some(&y))?;
         // Before the executor joins, nothing is free either.
-        let living = [(plot.x(self.life.start.0), plot.down.start), (RIGHT, plot.down.end)];
+        let living = [(plot.x(self.life.start.0), plot.down.start), (plot.across.end, plot.down.end)];
         area.draw(&Rectangle::new(living, INK.mix(FREE_SHADE).filled()))?;
         Ok(plot)
     }
@@ -151,7 +168,12 @@ impl<'a> Drawing<'a> {
         fill(area, execution, plot.y(total), ORANGE)?;
         area.draw(&PathElement::new(outline(plot, &columns, |sample| of(sample).boundary), NAVY.stroke_width(2)))?;
         let level = plot.y(regions.storage(mode));
-        area.draw(&DashedPathElement::new([(LEFT, level), (RIGHT, level)], 8, 7, INK.stroke_width(2)))?;
+        area.draw(&DashedPathElement::new(
+            [(plot.across.start, level), (plot.across.end, level)],
+            8,
+            7,
+            INK.stroke_width(2),
+        ))?;
         self.add_tips(area, tips, plot, used, |sample| {
             let (Use { execution, storage, boundary }, free) = (of(sample), total.saturating_sub(used(sample)));
             format!("execution {execution}\nstorage {storage}\nfree {free}\nboundary at {boundary}")
@@ -175,7 +197,7 @@ impl<'a> Drawing<'a> {
 
     /// The fullest sample in each column of `pitch` pixels, so that thinning never hides a peak.
     fn fullest(&self, plot: &Plot, pitch: i32, used: impl Fn(&Sample) -> Bytes) -> Vec<(i32, &'a Sample)> {
-        let column = |sample: &Sample| LEFT + (plot.x(sample.at.0) - LEFT) / pitch * pitch;
+        let column = |sample: &Sample| plot.across.start + (plot.x(sample.at.0) - plot.across.start) / pitch * pitch;
         let columns = self.samples.chunk_by(|a, b| column(a) == column(b));
         let fullest = columns.filter_map(|samples| samples.iter().copied().max_by_key(|sample| used(sample)));
         fullest.map(|sample| (column(sample), sample)).collect()
@@ -185,11 +207,11 @@ impl<'a> Drawing<'a> {
     fn stages(&self, area: &Area<'_>, tips: &mut Tips, plot: &Plot) -> Drawn {
         const LEAST_LABELLED: i32 = 44;
         let recording = &self.forecast.recording;
-        let mut columns = vec![None; RIGHT as usize];
+        let mut columns = vec![None; plot.across.end as usize];
         for task in recording.tasks.iter().filter(|task| task.executor == recording.focus) {
             columns[plot.x(task.launch.0) as usize..=plot.x(task.finish.0) as usize].fill(Some(task.stage));
         }
-        label(area, "stage", (LEFT - 8, STAGES.0.midpoint(STAGES.1)), HPos::Right, MUTED)?;
+        label(area, "stage", (plot.across.start - 8, STAGES.0.midpoint(STAGES.1)), HPos::Right, MUTED)?;
         let mut left = 0;
         for run in columns.chunk_by(|a, b| a == b) {
             let width = run.len() as i32;
@@ -199,7 +221,7 @@ impl<'a> Drawing<'a> {
                 area.draw(&Rectangle::new(corners, GRID.filled()))?;
                 if width >= LEAST_LABELLED {
                     let middle = (left + width / 2, STAGES.0.midpoint(STAGES.1));
-                    label(area, &fitted(area, name, width - 8), middle, HPos::Center, INK)?;
+                    label(area, &fitted(name, width - 8), middle, HPos::Center, INK)?;
                 }
                 tips.add(area, corners, &words::name(name));
             }
@@ -208,8 +230,8 @@ impl<'a> Drawing<'a> {
         Ok(())
     }
 
-    /// The marks, and the legend, which names only those that occur.
-    fn events(&self, area: &Area<'_>, tips: &mut Tips, plot: &Plot) -> Drawn {
+    /// The kinds of event that occur.
+    fn events(&self) -> Vec<Events> {
         let recording = &self.forecast.recording;
         let here = |executor: u32| executor == recording.focus;
         let spills = recording.spills.iter().filter(|spill| here(spill.executor)).map(|spill| spill.at);
@@ -217,29 +239,25 @@ impl<'a> Drawing<'a> {
         let failed = |end| matches!(end, TaskEnd::Failed(kind) if kind != FailureKind::FetchFailed);
         let failures =
             recording.tasks.iter().filter(|task| here(task.executor) && failed(task.end)).map(|task| task.finish);
-        let kinds: [(Mark, &str, i32, Vec<Time>); 3] = [
+        let kinds: [Events; 3] = [
             (SPILL, "spill", MARKS[0], spills.collect()),
             (EVICTION, "eviction", MARKS[1], evictions.collect()),
             (FAILURE, "failed task", MARKS[1], failures.collect()),
         ];
-        let mut entries = vec![
-            (Mark::Block(ORANGE), "execution (from the top)"),
-            (Mark::Block(SKY), "storage"),
-            (Mark::Block(FREE), "free"),
-            (Mark::Line(NAVY), "boundary"),
-            (Mark::Dashes(INK), "protected region"),
-        ];
-        for (mark, name, y, times) in kinds.into_iter().filter(|kind| !kind.3.is_empty()) {
-            entries.push((mark, name));
-            let places: Vec<_> = times.iter().map(|at| plot.x(at.0)).collect();
-            for group in places.chunk_by(|a, b| a / MARK_PITCH == b / MARK_PITCH) {
-                let x = group[group.len() / 2];
-                mark.draw(area, (x, y), 5)?;
-                tips.add(area, [(x - 4, y - 7), (x + 4, y + 7)], &counted(group.len(), name));
-            }
-        }
-        legend(area, &entries)
+        kinds.into_iter().filter(|(.., times)| !times.is_empty()).collect()
     }
+}
+
+fn mark(area: &Area<'_>, tips: &mut Tips, plot: &Plot, events: &[Events]) -> Drawn {
+    for (mark, name, y, times) in events {
+        let places: Vec<_> = times.iter().map(|at| plot.x(at.0)).collect();
+        for group in places.chunk_by(|a, b| a / MARK_PITCH == b / MARK_PITCH) {
+            let x = group[group.len() / 2];
+            mark.draw(area, (x, *y), 5)?;
+            tips.add(area, [(x - 4, y - 7), (x + 4, y + 7)], &counted(group.len(), name));
+        }
+    }
+    Ok(())
 }
 
 /// A line that holds each level until the next, and the last until the end.
@@ -252,12 +270,12 @@ fn outline(plot: &Plot, columns: &[(i32, &Sample)], level: impl Fn(&Sample) -> B
             None => points.push((x, y)),
         }
     }
-    points.extend(points.last().map(|&(_, y)| (RIGHT, y)));
+    points.extend(points.last().map(|&(_, y)| (plot.across.end, y)));
     points
 }
 
 fn fill(area: &Area<'_>, mut outline: Vec<Pixel>, base: i32, colour: RGBColor) -> Drawn {
-    let first = outline.first().map_or(RIGHT, |point| point.0);
-    outline.extend([(RIGHT, base), (first, base)]);
+    let ends = [outline.last(), outline.first()].map(|end| end.map(|(x, _)| (*x, base)));
+    outline.extend(ends.into_iter().flatten());
     area.draw(&Polygon::new(outline, colour))
 }

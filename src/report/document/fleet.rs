@@ -1,28 +1,30 @@
 //! The report on a folder of logs: savings, jobs at risk, and capacity by month.
 
-use super::{Block, Document, Section, Tone};
+use super::{Block, Document, Section, Tile, Tone, listed};
 use crate::{
-    Result,
+    Bytes, Result,
     report::{
         chart,
         dialect::flags,
-        escape, figures, fleet,
+        escape,
+        figures::{self, Costs},
+        fleet,
         table::Table,
-        words::{self, counted, figure, percent},
+        words::{self, counted, percent},
     },
     study::{Finding, Fleet, FleetJob},
 };
 
-/// Rows that stand open. The rest are folded away.
-const MOST_SHOWN: usize = 20;
 /// Rows of any table; with more, the page would pass 5 MB.
-const MOST_LISTED: usize = 2_000;
+const MOST_ROWS: usize = 1_000;
+const JOBS_FILE: &str = "jobs.csv of `simulate tune`";
+const MOST_NAMED: usize = 3;
 
 impl Document {
     /// The report on many logs. `command` is shown as what made it.
     pub fn of_fleet(fleet: &Fleet, command: &str) -> Result<Self> {
         let sections = vec![
-            Section::new("Verdict", verdict(fleet)),
+            Section::new("Summary", first_screen(fleet)),
             Section::new("Savings", savings(fleet)?),
             Section::new("Jobs at risk", at_risk(fleet)),
             Section::new("Capacity by month", capacity(fleet)?),
@@ -34,69 +36,119 @@ impl Document {
     }
 }
 
-fn verdict(fleet: &Fleet) -> Vec<Block> {
-    let sum = |figure: fn(&FleetJob) -> f64| fleet.jobs.iter().map(figure).sum::<f64>();
-    let (used, saved) = (sum(|job| job.cost), sum(|job| job.saved_cost.max(0.0)));
-    let unit = figures::Costs::of_jobs(&fleet.jobs).unit();
-    let cores = sum(|job| job.saved_core_hours);
-    let at_risk = fleet.jobs.iter().filter(|job| job.at_risk).count();
-    let unjudged = fleet.jobs.iter().filter(|job| is_unjudged(job)).count();
-    let title = format!("Cost ({unit})");
-    let figures = [
-        (title.as_str(), figure(used)),
-        ("To save", format!("{} ({})", figure(saved), percent(saved / used.max(f64::MIN_POSITIVE)))),
-        (if cores < 0.0 { "Core-hours added" } else { "Core-hours to save" }, figure(cores.abs())),
-        ("Jobs at risk", format!("{at_risk} of {}", fleet.jobs.len())),
+fn first_screen(fleet: &Fleet) -> Vec<Block> {
+    let jobs = &fleet.jobs;
+    let is_clear = !jobs.iter().any(|job| job.at_risk || is_unjudged(job)) && skipped(fleet) == 0;
+    let mut blocks = vec![
+        Block::Verdict(if is_clear { Tone::Good } else { Tone::Caution }, fleet::saving(jobs)),
+        Block::Fact("Cause", cause(jobs)),
     ];
-    let is_clear = at_risk + unjudged == 0 && fleet.runs.iter().all(|run| run.error.is_none());
+    let changed = || jobs.iter().filter(|job| !job.conf.is_empty());
+    match changed().find(|job| job.at_risk).or_else(|| changed().next()) {
+        None => blocks.push(Block::Fact("Change", "No change of settings is advised.".to_owned())),
+        Some(job) => {
+            let why = if job.at_risk { "which is at risk" } else { "which gains most" };
+            let all = counted(changed().count(), "job");
+            let start =
+                format!("The next section has new settings for {all}. Start with {}, {why}:", words::name(&job.job));
+            blocks.extend([Block::Fact("Change", start), Block::Copy(flags(&job.conf).join(" \\\n"))]);
+        }
+    }
+    blocks.extend([Block::Figures(tiles(jobs)), Block::Fact("How sure", confidence(fleet))]);
+    blocks
+}
+
+fn cause(jobs: &[FleetJob]) -> String {
+    let named = |lead: &str, is: fn(&FleetJob) -> bool| {
+        let names = words::list(jobs.iter().filter(|job| is(job)).map(|job| words::name(&job.job)), MOST_NAMED);
+        (!names.is_empty()).then(|| format!("{lead}: {names}."))
+    };
+    let causes = [
+        named("At risk, from too little memory for their data", |job| job.at_risk),
+        named("Costing more than they need to", |job| job.saved_cost > 0.0),
+    ];
+    let causes: Vec<_> = causes.into_iter().flatten().collect();
+    if causes.is_empty() { "No job was found to be at risk or to cost too much.".to_owned() } else { causes.join(" ") }
+}
+
+fn tiles(jobs: &[FleetJob]) -> Vec<Tile> {
+    let (costs, sum) = (Costs::of_jobs(jobs), |figure: fn(&FleetJob) -> f64| jobs.iter().map(figure).sum::<f64>());
+    let (cost, saved) = (sum(|job| job.cost), sum(|job| job.saved_cost));
+    let worst = |label, figure: fn(&FleetJob) -> f64, shown: fn(f64) -> String| match jobs
+        .iter()
+        .filter(|job| figure(job) > 0.0)
+        .max_by(|a, b| figure(a).total_cmp(&figure(b)))
+    {
+        Some(job) => Tile::new(label, shown(figure(job)), format!("in {}", words::name(&job.job))),
+        None => Tile::new(label, "none", ""),
+    };
+    let runs = counted(sum(|job| job.runs as f64) as u64, "run");
     vec![
-        Block::Verdict(if is_clear { Tone::Good } else { Tone::Caution }, fleet::headline(fleet)),
-        Block::Figures(figures.map(|(label, figure)| (label.to_owned(), figure)).to_vec()),
+        Tile::new(
+            if saved < 0.0 { "Net added cost" } else { "Net saving" },
+            format!("{} ({})", costs.amount(saved.abs()), percent(saved.abs() / cost.max(f64::MIN_POSITIVE))),
+            format!("today {}, then {}", costs.cell(cost), costs.cell(cost - saved)),
+        ),
+        worst("Worst slowdown", |job| job.slowdown.unwrap_or_default(), percent),
+        worst("Most new spill", |job| job.added_spill_bytes as f64, |bytes| Bytes(bytes as u64).to_string()),
+        Tile::new(
+            "Jobs at risk",
+            format!("{} of {}", jobs.iter().filter(|job| job.at_risk).count(), jobs.len()),
+            format!("{} of {runs} failed", sum(|job| job.failed_runs as f64)),
+        ),
     ]
+}
+
+fn confidence(fleet: &Fleet) -> String {
+    let count = |is: fn(&FleetJob) -> bool| fleet.jobs.iter().filter(|job| is(job)).count();
+    let doubts = [
+        (count(is_unjudged), "No advice could be given for", "job"),
+        (count(|job| !job.risks.is_empty()), "An OOM cannot be ruled out in", "job"),
+        (
+            count(|job| !job.conf.is_empty() && job.holds_on < job.runs),
+            "The advice is proven on only some runs of",
+            "job",
+        ),
+        (skipped(fleet), "The figures leave out", "unreadable log"),
+    ];
+    let doubts = doubts.into_iter().filter(|(count, ..)| *count > 0);
+    let doubts: String = doubts.map(|(count, lead, thing)| format!(" {lead} {}.", counted(count, thing))).collect();
+    format!("Each log was replayed, and gets advice only if the replay matches it.{doubts}")
 }
 
 fn is_unjudged(job: &FleetJob) -> bool {
     matches!(job.finding, Finding::Unreliable | Finding::NotAboutMemory)
 }
 
-/// The first rows, and under them all of the table if it is longer.
-fn listed(mut table: Table, things: &str) -> Vec<Block> {
-    let all = table.rows.len();
-    table.rows.truncate(MOST_LISTED);
-    let first = Table { rows: table.rows.iter().take(MOST_SHOWN).cloned().collect(), ..table.clone() };
-    let caption = format!("{} of {} {things}", words::thousands(table.rows.len() as u64), words::thousands(all as u64));
-    let rest = (all > MOST_SHOWN).then(|| Block::Appendix(caption, Box::new(Block::Table(table))));
-    (all > 0).then_some(Block::Table(first)).into_iter().chain(rest).collect()
+fn skipped(fleet: &Fleet) -> usize {
+    fleet.runs.iter().filter(|run| run.error.is_some()).count()
 }
 
 fn savings(fleet: &Fleet) -> Result<Vec<Block>> {
-    let mut changes = Table::new(["job", "change", "effect", "caveats"]);
-    for job in fleet.jobs.iter().filter(|job| !job.conf.is_empty()) {
-        let node = job.node.as_ref().map_or(String::new(), |node| format!(" (on {})", words::name(node)));
-        changes.row([
-            words::name(&job.job),
-            flags(&job.conf).join(" ") + &node,
-            job.summary.clone(),
-            [figures::risks(&job.risks), job.notes.join(" ")].join(" "),
-        ]);
-    }
-    let lead =
-        "Each job's advice is sized for its hardest run, and the saving is what it would have come to over these logs.";
-    let top = vec![Block::Text(lead.to_owned()), Block::Chart(chart::fleet_savings(&fleet.jobs)?)];
-    Ok([top, listed(fleet::jobs(&fleet.jobs), "jobs"), listed(changes, "changes")].concat())
+    let lead = "Each job's figures are totals over its runs that succeeded. Its advice is sized for the log that is \
+                named, and the caveats are about that log.";
+    let top = vec![Block::Text(lead.to_owned())];
+    let chart = vec![Block::chart(|form| chart::fleet_savings(&fleet.jobs, form))?];
+    Ok([top, listed(fleet::jobs(&fleet.jobs), MOST_ROWS, JOBS_FILE), chart].concat())
 }
 
 fn at_risk(fleet: &Fleet) -> Vec<Block> {
     let mut jobs: Vec<_> = fleet.jobs.iter().filter(|job| job.at_risk).collect();
     jobs.sort_by_key(|job| (job.failed_runs == 0, job.today_holds_until));
-    let mut table = Table::new(["job", "failed runs", "today's settings hold until", "what to do"]);
+    let mut table = Table::new(["job", "failed runs", "today's settings hold until"]);
     for job in &jobs {
-        let until = job.today_holds_until.map_or("-".to_owned(), |day| day.to_string());
-        table.row([words::name(&job.job), format!("{} of {}", job.failed_runs, job.runs), until, job.summary.clone()]);
+        let until = figures::or_blank(job.today_holds_until);
+        table.row([words::name(&job.job), format!("{} of {}", job.failed_runs, job.runs), until]);
+        match job.conf.is_empty() {
+            true => table.note([fleet::finding(job)]),
+            false => table.code(flags(&job.conf).join(" ")),
+        }
     }
-    let meaning = "its latest settings miss the goal with 20% more data, or will within 180 days at its rate of growth";
+    let meaning = "its latest run ran out of memory, or its settings miss the goal with 20% more data, or will within \
+                   180 days at its rate of growth";
     let lead = if jobs.is_empty() { "None was found. A job is at risk if" } else { "A job is at risk if" };
-    [vec![Block::Text(format!("{lead} {meaning}."))], listed(table, "jobs")].concat()
+    let table = listed(table.without_empty_columns(&[""], &[]), MOST_ROWS, JOBS_FILE);
+    [vec![Block::Text(format!("{lead} {meaning}."))], table].concat()
 }
 
 fn capacity(fleet: &Fleet) -> Result<Vec<Block>> {
@@ -105,9 +157,9 @@ fn capacity(fleet: &Fleet) -> Result<Vec<Block>> {
             "No job has runs that span a day or more, so these logs do not show how often jobs run or how they grow.";
         return Ok(vec![Block::Text(why.to_owned())]);
     }
-    let lead = "What the recurring jobs will take if they run as often, and grow as fast, as in these logs.";
-    let chart = Block::Chart(chart::fleet_capacity(fleet)?);
-    Ok(vec![Block::Text(lead.to_owned()), chart, Block::Table(fleet::capacity(fleet))])
+    let lead = "What the recurring jobs will use if they run as often, and grow as fast, as in these logs.";
+    let chart = Block::chart(|form| chart::fleet_capacity(fleet, form))?;
+    Ok(vec![Block::Text(lead.to_owned()), chart, Block::Plain(fleet::capacity(fleet))])
 }
 
 fn left_out(fleet: &Fleet) -> Vec<Block> {
@@ -116,7 +168,7 @@ fn left_out(fleet: &Fleet) -> Vec<Block> {
     for run in &fleet.runs {
         run.error.iter().for_each(|error| table.row([escape::label(&run.log, 200), escape::label(error, 400)]));
     }
-    let lead = "Each log was replayed under its own settings, and gets advice only if the replay matches it. Memory \
-                that the model cannot see keeps the room that it had. A report on one log gives its assumptions.";
-    [vec![Block::Text(lead.to_owned())], listed(table, "without advice")].concat()
+    let lead = "Without --allow-risks, the advice takes away only memory that a log shows to be spare. A report on one \
+                log gives its assumptions and its prices.";
+    [vec![Block::Text(lead.to_owned())], listed(table, MOST_ROWS, "runs.csv of `simulate tune`")].concat()
 }

@@ -3,8 +3,13 @@
 use askama::Template;
 
 use super::{Block, Document, Tone};
-use crate::{Error, Result, report::escape};
+use crate::{
+    Error, Result,
+    report::{escape, table::Note},
+};
 
+/// A table with more becomes cards there.
+const MOST_COLUMNS_ON_PHONE: usize = 4;
 const STYLE: &str = include_str!("../../../templates/page.css");
 const SCRIPT: &str = include_str!("../../../templates/page.js");
 

@@ -1,124 +1,124 @@
 //! The report on one job, in the order in which someone who must be convinced asks.
 
-use super::{Block, Document, Section, Tone, what_if};
+use super::{Block, Document, Section, first_screen, listed, sliders};
 use crate::{
     Result,
-    outcome::{Estimate, Verdict},
     report::{
-        advice, chart,
-        dialect::Dialect,
-        escape, figures, layout,
+        advice, chart, escape,
+        figures::Costs,
+        layout,
         summary::{causes, cliffs, compare, failures, joins, stages, trust, verdict},
         table::Table,
         words::{self, counted},
     },
-    study::{Advice, Finding, Forecast, Review, Sweep},
+    study::{Case, Finding, Forecast, Review, Sweep},
 };
 
-const MOST_STAGES: usize = 15;
-/// Rows of the table of all stages; with more, the page would pass 5 MB.
-const MOST_LISTED: usize = 5_000;
+/// Rows of the table of stages; with more, the page would pass 5 MB.
+const MOST_STAGES: usize = 3_000;
 const MOST_FAILURES: usize = 8;
 const MOST_EXPLAINED: usize = 5;
-const MOST_ASSUMPTIONS: usize = 12;
+const MOST_JOINS: usize = 15;
 
 impl Document {
     /// The report on one job. `command` is shown as what made it.
     pub fn of_job(review: &Review, command: &str) -> Result<Self> {
         let forecast = &review.forecast;
         let sections = vec![
-            Section::new("Verdict", [outcome(forecast), advised(&review.advice), variants(forecast)].concat()),
+            Section::new("Summary", first_screen::blocks(review)),
+            Section::new("The advice in detail", advised(review)),
+            Section::new("Spills and failures", troubles(forecast)?),
             Section::new("Where the memory goes", memory_map(review)?),
             Section::new("Memory over time", over_time(forecast)?),
-            Section::new("Spills and failures", troubles(forecast)?),
+            Section::new("Other heap sizes", heap_sizes(review)?),
+            Section::new("As the data grows", growth(review)?),
             Section::new("The memory fractions", fractions(review)?),
-            Section::new("Memory against spill, time and cost", heap_sizes(review)?),
-            Section::new("Growth headroom", growth(review)?),
             Section::new("How far to trust this", evidence(forecast)),
             Section::of_command(command),
         ];
+        let file = &forecast.scenario.file;
+        let id = file.observed.as_ref().and_then(|run| run.application_id.as_deref());
+        let about = file.description.as_deref().into_iter().chain(id).map(|text| escape::label(text, 300));
+        let cluster = verdict::cluster(&forecast.estimate);
+        let cluster = if forecast.is_what_if() { format!("what-if on {cluster}") } else { cluster };
         let title = format!("Memory report: {}", escape::label(&forecast.scenario.name, 100));
-        let about =
-            forecast.scenario.file.description.as_ref().map(|about| format!("{} | ", escape::label(about, 300)));
-        Ok(Self { title, subtitle: about.unwrap_or_default() + &verdict::cluster(&forecast.estimate), sections })
+        Ok(Self { title, subtitle: about.chain([cluster]).collect::<Vec<_>>().join(" | "), sections })
     }
 }
 
-fn outcome(forecast: &Forecast) -> Vec<Block> {
-    let (estimate, doubts) = (&forecast.estimate, verdict::doubts(forecast));
-    let troubled = estimate.spills() || estimate.range.failed_tasks.max > 0 || estimate.is_partly_unmodelled();
-    let tone = match estimate.range.failed_replicas {
-        0 if estimate.totals.outcome == Verdict::Unknown => Tone::Bad,
-        0 if troubled || !doubts.is_empty() => Tone::Caution,
-        0 => Tone::Good,
-        _ => Tone::Bad,
-    };
-    let verdict = Block::Verdict(tone, verdict::sentence(forecast));
-    let cost = Block::Text(verdict::cost(forecast) + ".");
-    let cliffs = cliffs::table(forecast).map(Block::Plain).into_iter().chain(cliffs::state(forecast).map(Block::Text));
-    [verdict].into_iter().chain(doubts.into_iter().map(Block::Warning)).chain([cost]).chain(cliffs).collect()
+fn text(paragraph: impl Into<String>) -> Block {
+    Block::Text(paragraph.into())
 }
 
-fn advised(advice: &Advice) -> Vec<Block> {
-    let mut blocks = vec![Block::Text(advice.summary.clone())];
-    if advice.finding == Finding::Change {
-        blocks.extend(advice.after.is_whole().then(|| Block::Figures(saving(advice))));
-        if !advice.changes.is_empty() {
-            blocks.push(Block::Code(Dialect::of(advice.platform).write(&advice.changes, advice.platform)));
-            blocks.push(Block::Plain(advice::changes(advice)));
-        }
-        blocks.push(Block::Plain(advice::side_by_side(&[("today", &advice.before), ("advised", &advice.after)])));
+/// Says whose figures a section shows, where they are not today's.
+fn whose(forecast: &Forecast) -> Option<Block> {
+    forecast.is_what_if().then(|| text("This section shows the what-if, and not today's run."))
+}
+
+fn advised(review: &Review) -> Vec<Block> {
+    let Review { advice, forecast, .. } = review;
+    let runs: Vec<_> = review.runs().into_iter().map(|(case, run)| (case.name(), run)).collect();
+    let mut blocks = Vec::from_iter((!advice.changes.is_empty()).then(|| Block::Plain(advice::changes(advice))));
+    blocks.push(text(match forecast.replay {
+        Some(_) => "One run of the job. Today's figures are those of the real run's replay, so that like meets like:",
+        None => "One run of the job:",
+    }));
+    blocks.push(Block::Plain(advice::side_by_side(&runs)));
+    if !advice.nodes.is_empty() {
+        blocks.extend([text("The best use of each type of node:"), Block::Table(advice::nodes(advice))]);
     }
-    blocks.extend((!advice.nodes.is_empty()).then(|| Block::Table(advice::nodes(advice))));
-    blocks.extend(advice::remedies(advice).map(Block::Plain));
-    let risks = advice::risks(advice).filter(|_| advice.finding == Finding::Change);
-    let remarks: Vec<_> = risks.chain(advice.notes.iter().cloned()).collect();
+    if let Some(remedies) = advice::remedies(advice) {
+        blocks.extend([text("Changes to the job's code, beside settings alone:"), Block::Plain(remedies)]);
+    }
+    let remarks: Vec<_> = advice::risks(advice).chain(advice.notes.iter().cloned()).collect();
     blocks.extend((!remarks.is_empty()).then_some(Block::List(remarks)));
+    if let Some(variants) = compare::variants(forecast) {
+        blocks.extend([text("The scenario's own variants, before any advice:"), Block::Table(variants)]);
+    }
     blocks
 }
 
-/// What the advice buys. A run that is cut short is no measure of one that ends, so it gives no saving.
-fn saving(Advice { before, after, .. }: &Advice) -> Vec<(String, String)> {
-    let unit = figures::Costs::of(&after.totals.cost).unit();
-    let against = |figure: String, today: f64, advised: f64| match figures::change(today, advised) {
-        change if change.is_empty() || before.totals.outcome == Verdict::Failed => figure,
-        change => format!("{figure} ({change})"),
+fn troubles(forecast: &Forecast) -> Result<Vec<Block>> {
+    let estimate = &forecast.estimate;
+    let mut blocks = Vec::from_iter(whose(forecast));
+    blocks.push(text(verdict::sentence(forecast) + "."));
+    blocks.extend(verdict::doubts(forecast).into_iter().map(Block::Warning));
+    let more = |all: usize, most: usize, thing| {
+        (all > most).then(|| text(format!("The table below has {}.", counted(all - most, thing))))
     };
-    let spills = [before, after].map(|run| run.totals.memory_bytes_spilled);
-    let times = [before, after].map(|run| run.totals.duration);
-    let saved = before.cost() - after.cost();
-    let mut figures = Vec::new();
-    if before.succeeds() && before.totals.cost.nodes.is_some() == after.totals.cost.nodes.is_some() {
-        let title = format!("{} on each run ({unit})", if saved < 0.0 { "Added" } else { "Saved" });
-        figures.push((title, words::figure(saved.abs())));
+    blocks.extend(failures::all(forecast).into_iter().take(MOST_FAILURES).map(Block::Finding));
+    blocks.extend(more(estimate.failures.len(), MOST_FAILURES, "further failure"));
+    blocks.extend(causes::of_worst_spills(forecast, MOST_EXPLAINED).into_iter().map(Block::Finding));
+    blocks.extend(more(forecast.diagnosis.spills.len(), MOST_EXPLAINED, "further spilling stage"));
+    blocks.extend(joins::changes(estimate, MOST_JOINS).map(Block::Finding));
+    blocks.push(text(
+        "Stages that fail, spill or hold most memory come first. A task's need is the execution memory that it would \
+         use without a limit, and its peak is what it got.",
+    ));
+    let stages = stages::table(forecast, &stages::by_importance(estimate), stages::Width::Page);
+    blocks.extend(listed(stages, MOST_STAGES, "stages.csv of `simulate INPUT`"));
+    let spilled_for_real = forecast.scenario.file.observed.as_ref().is_some_and(|run| run.memory_spill.0 > 0.0);
+    if estimate.spills() || spilled_for_real {
+        blocks.push(Block::chart(|form| chart::spill_by_stage(forecast, form))?);
     }
-    figures.extend([
-        (format!("Advised cost ({unit})"), against(words::figure(after.cost()), before.cost(), after.cost())),
-        ("Advised time".to_owned(), against(times[1].to_string(), times[0].as_secs(), times[1].as_secs())),
-    ]);
-    if spills.iter().any(|spill| !spill.is_zero()) {
-        let spill = against(spills[1].to_string(), spills[0].0 as f64, spills[1].0 as f64);
-        figures.push(("Advised spill".to_owned(), spill));
+    if forecast.recording.demand.iter().any(|demand| !demand.max.is_zero()) {
+        blocks.push(Block::chart(|form| chart::demand(forecast, form))?);
     }
-    figures
-}
-
-fn variants(forecast: &Forecast) -> Vec<Block> {
-    let lead = Block::Text("The scenario's own variants, before any advice:".to_owned());
-    compare::variants(forecast).map_or(Vec::new(), |table| vec![lead, Block::Table(table)])
+    blocks.extend(cliffs::table(forecast).map(Block::Plain));
+    blocks.extend(cliffs::state(forecast).map(Block::Text));
+    Ok(blocks)
 }
 
 fn memory_map(review: &Review) -> Result<Vec<Block>> {
     let (forecast, explanation) = (&review.forecast, &review.layout);
-    Ok(vec![
-        Block::Text(verdict::layout(&forecast.estimate) + "."),
-        Block::Chart(chart::layout(explanation)?),
-        Block::Appendix(
-            "How each figure is worked out".to_owned(),
-            Box::new(Block::Tree(layout::table(&explanation.root))),
-        ),
+    let tree = Block::Tree(layout::table_of_sizes(&explanation.root));
+    let blocks = [
+        text(verdict::layout(&forecast.estimate) + "."),
+        Block::chart(|form| chart::layout(explanation, form))?,
+        Block::Appendix("How each figure is worked out".to_owned(), Box::new(tree)),
         Block::List(explanation.notes.clone()),
-    ])
+    ];
+    Ok(whose(forecast).into_iter().chain(blocks).collect())
 }
 
 fn over_time(forecast: &Forecast) -> Result<Vec<Block>> {
@@ -129,103 +129,87 @@ fn over_time(forecast: &Forecast) -> Result<Vec<Block>> {
         "Execution (sorts, joins and aggregates) and storage (cached blocks) share one pool. Execution can evict \
          blocks down to the protected region, and a task spills when its share of the rest runs out."
     };
-    let cache = verdict::cache(&forecast.estimate).map(|cache| Block::Text(cache + "."));
-    Ok([Block::Text(reading.to_owned()), Block::Chart(chart::timeline(forecast)?)].into_iter().chain(cache).collect())
-}
-
-fn troubles(forecast: &Forecast) -> Result<Vec<Block>> {
-    let estimate = &forecast.estimate;
-    let failures = failures::all(forecast);
-    let rest = failures.len().saturating_sub(MOST_FAILURES);
-    let mut blocks: Vec<_> = failures.into_iter().take(MOST_FAILURES).map(Block::Finding).collect();
-    blocks.extend((rest > 0).then(|| Block::Text(format!("The table counts {}.", counted(rest, "further failure")))));
-    blocks.extend(causes::of_worst_spills(forecast, MOST_EXPLAINED).into_iter().map(Block::Finding));
-    if blocks.is_empty() {
-        let scope = if estimate.is_partly_unmodelled() { "that the model can see into " } else { "" };
-        blocks.push(Block::Text(format!("In the median run, no stage {scope}spills or fails.")));
-    }
-    blocks.extend(joins::changes(estimate, MOST_STAGES).map(Block::Finding));
-    let all = stages::by_importance(estimate);
-    let table = |most: usize| Block::Table(stages::table(forecast, &all[..most.min(all.len())], stages::Width::Page));
-    blocks.push(table(MOST_STAGES));
-    if estimate.stages.len() > MOST_STAGES {
-        let caption = match estimate.stages.len() {
-            all @ ..=MOST_LISTED => format!("All {}", counted(all, "stage")),
-            all => format!("The most important {MOST_LISTED} of {}", counted(all, "stage")),
-        };
-        blocks.push(Block::Appendix(caption, Box::new(table(MOST_LISTED))));
-    }
-    let spilled_for_real = forecast.scenario.file.observed.as_ref().is_some_and(|run| run.memory_spill.0 > 0.0);
-    if estimate.spills() || spilled_for_real {
-        blocks.push(Block::Chart(chart::spill_by_stage(forecast)?));
-    }
-    if forecast.recording.demand.iter().any(|demand| !demand.max.is_zero()) {
-        blocks.push(Block::Chart(chart::demand(forecast)?));
-    }
-    Ok(blocks)
-}
-
-fn fractions(review: &Review) -> Result<Vec<Block>> {
-    let lead = "Each cell is the whole job under one pair of fractions, with all else as today. A larger pool mostly \
-                spills less, and leaves less heap for the job's own objects.";
-    let mut runs = review.fractions.points.iter().flat_map(|point| &point.run);
-    let spills = runs.any(|run| !run.totals.memory_bytes_spilled.is_zero());
-    let wanted: &[_] = if spills { &["sweep-spill", "sweep-cost"] } else { &["sweep-cost"] };
-    swept(&review.forecast.estimate, &review.fractions, lead, wanted, "fractions")
+    let chart = Block::chart(|form| chart::timeline(forecast, form))?;
+    let cache = verdict::cache(&forecast.estimate).map(|cache| text(cache + "."));
+    Ok(whose(forecast).into_iter().chain([text(reading)]).chain(cache).chain([chart]).collect())
 }
 
 fn heap_sizes(review: &Review) -> Result<Vec<Block>> {
-    let lead = "The same job on other heaps, with all else as today. Spills come in steps, so a larger heap does not \
-                always spill less.";
-    swept(&review.forecast.estimate, &review.heaps, lead, &["sweep-curves"], "heap")
+    let lead = "Along a line only the heap changes, and the other settings stay. Spills come in steps, so a larger heap \
+                does not always spill less.";
+    curves(review, &review.heaps, lead.to_owned(), "heap-curves", "Spill, time and cost by heap size")
 }
 
 fn growth(review: &Review) -> Result<Vec<Block>> {
     let advice = &review.advice;
-    let changed = advice.finding == Finding::Change;
-    let today = advice.headroom_before.filter(|_| changed).map(|today| match today.modelled_to {
-        ..1.0 => "Today's settings do not meet the goal on today's data.".to_owned(),
-        _ => advice::reach("today's settings", today),
+    let settings = Case::baseline(advice.is_what_if).settings();
+    let before = advice.headroom_before.filter(|_| advice.finding == Finding::Change);
+    let before = before.map(|headroom| match headroom.modelled_to {
+        ..1.0 => format!("{} already miss the goal.", words::capital(settings)),
+        _ => advice::reach(settings, headroom),
     });
-    let settings = if changed { "the advised" } else { "today's" };
-    let shown = format!("Below, the data grows under {settings} settings; a scale of 1 is today's data.");
-    let lead: Vec<_> = today.into_iter().chain(advice::growth(advice)).chain([shown]).collect();
-    swept(&review.forecast.estimate, &review.growth, &lead.join(" "), &["sweep-curves"], "growth")
+    let is_scaled = review.forecast.what_if.scale.all != 1.0;
+    let scales =
+        is_scaled.then(|| "These are multiples of the what-if's data, and the chart's are of today's.".to_owned());
+    let lead: Vec<_> = before.into_iter().chain(advice::growth(advice)).chain(scales).collect();
+    curves(review, &review.growth, lead.join(" "), "growth-curves", "Spill, time and cost as the data grows")
 }
 
-/// A sweep's sliders and the `wanted` ones of its charts, whose names then start with `prefix`.
-fn swept(estimate: &Estimate, sweep: &Sweep, lead: &str, wanted: &[&str], prefix: &str) -> Result<Vec<Block>> {
-    let blind = estimate.is_partly_unmodelled();
-    let mut blocks = vec![Block::Text(lead.to_owned())];
-    if blind {
-        blocks.push(Block::Warning("These figures leave out the stages that the model cannot see into.".to_owned()));
-    }
-    for chart in chart::sweep_charts(sweep)?.into_iter().filter(|chart| wanted.contains(&chart.name.as_str())) {
-        blocks.push(Block::Chart(chart::Chart { name: chart.name.replace("sweep", prefix), ..chart }));
-    }
-    blocks.push(Block::WhatIf(what_if::of(sweep, blind)));
-    Ok(blocks)
+fn curves(review: &Review, sweeps: &[(Case, Sweep)], lead: String, name: &str, title: &str) -> Result<Vec<Block>> {
+    let cases: Vec<_> = sweeps.iter().map(|(case, sweep)| (*case, sweep)).collect();
+    let chart = Block::chart(|form| chart::case_curves(&cases, name, title, form))?;
+    let lead = (!lead.is_empty()).then_some(Block::Text(lead));
+    Ok(lead.into_iter().chain(gaps(review)).chain([chart, Block::Sliders(sliders::of(&cases))]).collect())
+}
+
+fn fractions(review: &Review) -> Result<Vec<Block>> {
+    let (sweep, case) = (&review.fractions, Case::baseline(review.advice.is_what_if));
+    let lead = text(format!(
+        "Each cell is the whole job with one pair of fractions, and otherwise {}. A larger pool mostly spills less, \
+         and leaves less heap for user objects.",
+        case.settings()
+    ));
+    let spills = sweep.points.iter().flat_map(|point| &point.run).any(|run| !run.totals.memory_bytes_spilled.is_zero());
+    let map = Block::chart(|form| chart::heat_map(sweep, if spills { "spill" } else { "cost" }, "fractions", form))?;
+    Ok([lead].into_iter().chain(gaps(review)).chain([map, Block::Sliders(sliders::of(&[(case, sweep)]))]).collect())
+}
+
+/// What a sweep's figures leave out.
+fn gaps(review: &Review) -> impl Iterator<Item = Block> {
+    let gaps = [
+        (
+            review.forecast.estimate.is_partly_unmodelled(),
+            "These spill figures leave out the stages that are not modelled.",
+        ),
+        (!review.advice.before.is_whole(), "These figures cover only the part of the job that its log shows."),
+    ];
+    gaps.into_iter().filter(|(applies, _)| *applies).map(|(_, gap)| Block::Warning(gap.to_owned()))
 }
 
 fn evidence(forecast: &Forecast) -> Vec<Block> {
-    let replicas = &forecast.estimate.range;
     let source = match forecast.replay {
-        Some(_) => {
-            "The job's demand was read from the event log of a real run, and that run was replayed under its own settings."
-        }
-        None => "The job's demand was stated in a scenario file, and no real run was compared with it.",
+        Some(_) => "The job was read from the event log of a real run, which was then replayed under its own settings.",
+        None => "The job was described in a scenario file, and no real run was compared with it.",
     };
-    let races = match replicas.replicas {
+    let runs = match forecast.estimate.range.replicas {
         1 => "The figures come from one simulated run.".to_owned(),
         count => format!(
-            "Tasks race for memory, so {count} runs were simulated that differ in timing and placement. They took {}; \
-             tables and charts show the median run.",
-            words::time_range(replicas.duration)
+            "Tasks compete for memory, so {count} runs were simulated with other timing and placement. Tables and \
+             charts show the median run."
         ),
     };
-    let mut blocks = vec![Block::Text(format!("{source} {races}"))];
+    let (pricing, cost) = (forecast.what_if.pricing, forecast.estimate.totals.cost);
+    let prices = cost.nodes.is_none().then(|| {
+        let [core, gib] = [pricing.core_hour, pricing.gib_hour].map(|price| Costs::of(&cost).in_money().cell(price));
+        format!(
+            "Costs are at {core} a core-hour and {gib} a GiB-hour, the driver's included. --core-price and --gib-price \
+             take yours."
+        )
+    });
+    let mut blocks = vec![text(format!("{source} {runs}"))];
     blocks.extend(compare::with_real_run(forecast).map(Block::Plain));
-    blocks.push(Block::List([trust::replay(forecast), trust::limits(forecast, MOST_ASSUMPTIONS)].concat()));
+    let facts = [verdict::cost(forecast) + "."].into_iter().chain(prices).collect();
+    blocks.push(Block::List([trust::replay(forecast), trust::limits(forecast, usize::MAX), facts].concat()));
     let mut conf = forecast.scenario.conf.clone();
     conf.merge(&forecast.what_if.conf);
     let mut settings = Table::new(["setting", "value"]);

@@ -10,7 +10,7 @@ use crate::{
     report::{
         chart::Chart,
         escape::{self, markdown as text},
-        table::Table,
+        table::{Note, Table},
     },
 };
 
@@ -20,7 +20,8 @@ impl Document {
         let stem = files::folder_name(&path.file_stem().unwrap_or_default().to_string_lossy());
         let image = |chart: &Chart| format!("{stem}-{}.png", chart.name);
         let blocks = self.sections.par_iter().flat_map(|section| &section.blocks);
-        let charts = blocks.filter_map(|block| if let Block::Chart(chart) = block { Some(chart) } else { None });
+        let charts =
+            blocks.filter_map(|block| if let Block::Chart { wide: chart, .. } = block { Some(chart) } else { None });
         let mut files =
             charts.map(|chart| Ok((path.with_file_name(image(chart)), chart.png()?))).collect::<Result<Vec<_>>>()?;
         files.push((path.to_owned(), self.markdown_text(Some(&image)).into_bytes()));
@@ -43,12 +44,14 @@ fn written(block: &Block, image: Option<&dyn Fn(&Chart) -> String>) -> Option<St
         Block::Verdict(_, verdict) => format!("**{}**", text(verdict)),
         Block::Warning(warning) => format!("> {}", text(warning)),
         Block::Text(paragraph) => text(paragraph),
+        Block::Fact(label, fact) => format!("**{label}:** {}", text(fact)),
         Block::List(items) => list(items),
         Block::Finding(finding) => format!("**{}**\n\n{}", text(&finding.headline), list(&finding.details)),
-        Block::Figures(figures) => {
-            let mut row = Table::new(figures.iter().map(|(label, _)| label));
-            row.row(figures.iter().map(|(_, figure)| figure));
-            table(&row)
+        Block::Figures(tiles) => {
+            let mut rows = Table::new(tiles.iter().map(|tile| &tile.label));
+            rows.row(tiles.iter().map(|tile| &tile.figure));
+            rows.row(tiles.iter().map(|tile| &tile.detail));
+            table(&rows)
         }
         Block::Table(rows) | Block::Plain(rows) => table(rows),
         Block::Tree(rows) => code(&rows.to_text()),
@@ -59,9 +62,9 @@ fn written(block: &Block, image: Option<&dyn Fn(&Chart) -> String>) -> Option<St
                 written(detail, image)?
             )
         }
-        Block::Chart(chart) => format!("![{}]({})", text(&chart.title), image?(chart)),
-        Block::Code(lines) => code(lines),
-        Block::WhatIf(what_if) => what_if.prints().then(|| table(&what_if.results))?,
+        Block::Chart { wide: chart, .. } => format!("![{}]({})", text(&chart.title), image?(chart)),
+        Block::Copy(lines) => code(lines),
+        Block::Sliders(sliders) => table(&sliders.results),
     })
 }
 
@@ -69,7 +72,14 @@ fn list(items: &[String]) -> String {
     items.iter().map(|item| format!("- {}", text(item))).collect::<Vec<_>>().join("\n")
 }
 
+/// A row's notes go in a last column.
 fn table(table: &Table) -> String {
+    let mut all = Table::new(table.header.iter().map(String::as_str).chain(["notes"]));
+    for (row, notes) in table.rows.iter().zip(&table.notes) {
+        let notes: Vec<_> = notes.iter().map(|(Note::Text(note) | Note::Code(note))| note.as_str()).collect();
+        all.row(row.iter().chain([&notes.join(" | ")]));
+    }
+    let table = all.without_empty_columns(&[""], &[]);
     let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
     let escaped = |row: &Vec<String>| line(row.iter().map(|cell| text(cell)).collect());
     let rule = table.numeric_columns().into_iter().map(|numeric| if numeric { "--:" } else { "---" }.to_owned());

@@ -18,6 +18,34 @@ pub(crate) fn of_worst_spills(forecast: &Forecast, most: usize) -> Vec<Finding> 
     forecast.diagnosis.spills.iter().take(most).map(|spill| finding(forecast, spill)).collect()
 }
 
+/// The job's spill, and the main causes in the stage that spills most. Skew comes first, since no setting fixes it.
+pub(crate) fn in_brief(forecast: &Forecast) -> Option<String> {
+    const MOST_CAUSES: usize = 2;
+    let spill = forecast.diagnosis.spills.first()?;
+    let (stage, largest) = (&forecast.estimate.stages[spill.stage], spill.tasks.max.bytes);
+    let mut causes: Vec<_> = spill.causes.iter().map(|reason| &reason.cause).collect();
+    causes.sort_by_key(|cause| !matches!(cause, Cause::Skew { .. }));
+    let causes = causes.into_iter().filter_map(|cause| match cause {
+        Cause::Skew { hot_key_share: 0.0 } => Some(format!("Data skew: its largest task needs {largest}.")),
+        Cause::Skew { hot_key_share } => Some(format!(
+            "Data skew: one hot key holds {} of its input, and its task needs {largest}.",
+            percent(*hot_key_share)
+        )),
+        Cause::Shortage => Some(format!("Too little memory: {}.", need(spill))),
+        Cause::Cache { protected, .. } => Some(format!("Cached blocks hold {protected} that its tasks cannot use.")),
+        Cause::FixedRegions { .. } => Some("The legacy memory manager cannot lend it the cache's memory.".to_owned()),
+        Cause::Threshold => Some("A spill threshold forces it.".to_owned()),
+        Cause::SharedCap { .. } | Cause::Race => None,
+    });
+    let (name, total) = (words::name(&stage.name), forecast.estimate.totals.memory_bytes_spilled);
+    let lead = match stage.memory_bytes_spilled {
+        Bytes::ZERO => format!("The job spills in “{name}”."),
+        own if own == total => format!("The job spills {total}, all in “{name}”."),
+        own => format!("The job spills {total}, {own} of it in “{name}”."),
+    };
+    Some([lead].into_iter().chain(causes.take(MOST_CAUSES)).collect::<Vec<_>>().join(" "))
+}
+
 /// The refused request in a sentence.
 pub(super) fn request(shortage: &Shortage) -> String {
     let Shortage { operator, asked, held, cap, active_tasks, .. } = shortage;

@@ -14,11 +14,23 @@ const MOST_HOLDERS: usize = 5;
 /// Every failure, the one that ends the job first.
 pub(crate) fn all(forecast: &Forecast) -> Vec<Finding> {
     let mut failures: Vec<_> = forecast.estimate.failures.iter().zip(&forecast.diagnosis.failures).collect();
-    failures.sort_by_key(|(failure, _)| (!failure.fatal, failure.kind == FailureKind::FetchFailed));
+    failures.sort_by_key(|(failure, _)| rank(failure));
     failures.into_iter().map(|(failure, levers)| finding(&forecast.estimate, failure, levers)).collect()
 }
 
-/// `Java heap space (exit 52) in join`.
+/// The failure that matters most, with who held what.
+pub(crate) fn worst(estimate: &Estimate) -> Option<String> {
+    let failure = estimate.failures.iter().min_by_key(|failure| rank(failure))?;
+    let end = if failure.fatal { "fails the job" } else { "makes tasks run again" };
+    let state = state(failure).map_or(String::new(), |state| format!(" {state}"));
+    Some(format!("{} {end}.{state}", words::capital(&in_brief(estimate, failure))))
+}
+
+fn rank(failure: &Failure) -> (bool, bool) {
+    (!failure.fatal, failure.kind == FailureKind::FetchFailed)
+}
+
+/// `executor OOM (exit code 52) in join`.
 pub(crate) fn in_brief(estimate: &Estimate, failure: &Failure) -> String {
     format!("{}{}", name(failure.kind), place(estimate, failure))
 }

@@ -10,7 +10,7 @@ use crate::{
         table::Table,
         words::{self, thousands},
     },
-    study::Forecast,
+    study::{Forecast, Run},
 };
 
 /// How much room a row has.
@@ -89,6 +89,12 @@ pub(crate) fn spill(stage: &StageOutcome) -> String {
         Bytes::ZERO if stage.spills > 0 => "uncounted".to_owned(),
         spill => size(spill),
     }
+}
+
+/// The same for a whole run.
+pub(crate) fn spill_of(run: &Run) -> String {
+    let spill = run.totals.memory_bytes_spilled;
+    at_least(spill.to_string(), spill, run.unmodelled_stages > 0)
 }
 
 /// The `text` of a spill, which is only a lower bound if the model is `blind` to some of the work.

@@ -3,12 +3,13 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
+    outcome::Fidelity,
     report::{
         escape,
         words::{self, counted, list, percent},
     },
     settings::is_modelled,
-    study::Forecast,
+    study::{Forecast, Run},
 };
 
 /// Stages or operators that one sentence names.
@@ -21,14 +22,7 @@ pub(crate) fn replay(forecast: &Forecast) -> Vec<String> {
         return Vec::new();
     };
     let fidelity = &replay.fidelity;
-    let near = |error: f64| if error < 0.005 { "matches".to_owned() } else { format!("is {} off", percent(error)) };
-    let outcome = if fidelity.outcome_agrees { "" } else { "memory failures differ from the real run's, " };
-    let (spill_error, time_error) = (near(fidelity.spill_error), near(fidelity.duration_error));
-    let spill = match fidelity.unmodelled_stages {
-        0 => format!("spill {spill_error}"),
-        count => format!("spill is not modelled in {}", counted(count, "stage")),
-    };
-    let mut lines = vec![format!("Replay: {outcome}{spill}, and time {time_error}.")];
+    let mut lines = vec![format!("Replay: {}.", closeness(fidelity))];
     if !fidelity.missed_stages.is_empty() {
         let stages = fidelity.missed_stages.iter().map(|missed| {
             let stage = &replay.estimate.stages[missed.stage];
@@ -43,6 +37,24 @@ pub(crate) fn replay(forecast: &Forecast) -> Vec<String> {
         lines.push(format!("Not replayed: the real run's failures that were not for lack of memory ({kinds})."));
     }
     lines
+}
+
+/// `spill matches, and time is 4% off`.
+pub(crate) fn closeness(fidelity: &Fidelity) -> String {
+    let near = |error: f64| if error < 0.005 { "matches".to_owned() } else { format!("is {} off", percent(error)) };
+    let outcome = if fidelity.outcome_agrees { "" } else { "memory failures differ from the real run's, " };
+    let spill = match fidelity.unmodelled_stages {
+        0 => format!("spill {}", near(fidelity.spill_error)),
+        count => format!("spill is not modelled in {}", counted(count, "stage")),
+    };
+    format!("{outcome}{spill}, and time {}", near(fidelity.duration_error))
+}
+
+/// Where a real run's time and spill will lie.
+pub(crate) fn likely_range(run: &Run) -> Option<String> {
+    let (time, spill) = (words::time_range(run.range.duration), run.range.memory_bytes_spilled);
+    let spill = if spill.max.is_zero() { String::new() } else { format!(" and {} of spill", words::range(spill)) };
+    run.succeeds().then(|| format!("Expect {time}{spill}."))
 }
 
 /// What the figures leave out or take on trust, with at most `most_assumed` assumptions.

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, ops::Range};
 use plotters::{prelude::*, style::text_anchor::HPos};
 
 use super::{
-    marks::{self, LEGEND_HEIGHT, Mark, width},
+    marks::{self, Mark},
     metric::Metric,
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     report::{
         chart::{
             Chart,
-            canvas::{Area, Drawn, GRID, INK, MUTED, NAVY, Pixel, SKY, font, pixel_at, text},
+            canvas::{Area, Drawn, GRID, INK, MUTED, NAVY, Pixel, SKY, font, pixel_at, text, width_of},
         },
         escape,
         figures::number,
@@ -28,7 +28,7 @@ const WIDEST_VIEW: f64 = 3.0;
 pub(super) fn draw(sweep: &Sweep) -> Result<Chart> {
     let title = format!("Cost against run time: {}", sweep.name);
     Chart::draw(NAME, &title, &super::subtitle(sweep), (960, 620), |area, _| {
-        let (body, below) = area.split_vertically(area.dim_in_pixel().1 - LEGEND_HEIGHT);
+        let (body, below) = area.split_vertically(area.dim_in_pixel().1 - 24);
         let marks = plot(&body, sweep)?;
         marks::legend(&below, &marks, false)
     })
@@ -36,7 +36,7 @@ pub(super) fn draw(sweep: &Sweep) -> Result<Chart> {
 
 /// Gives the marks that it used.
 fn plot(area: &Area<'_>, sweep: &Sweep) -> Drawn<Vec<Mark>> {
-    let (time, cost) = (Metric::time(sweep), Metric::cost(sweep));
+    let (time, cost) = (Metric::time(&[sweep]), Metric::cost(&[sweep]));
     let place = |run: &Run| (time.of_run(run)[1], cost.of_run(run)[1]);
     let place_of = |index: usize| sweep.points[index].run.as_ref().filter(|run| run.succeeds()).map(place);
     let frontier: Vec<_> = sweep.frontier().into_iter().filter_map(|index| Some((index, place_of(index)?))).collect();
@@ -66,13 +66,13 @@ fn plot(area: &Area<'_>, sweep: &Sweep) -> Drawn<Vec<Mark>> {
     let named = sweep.best.zip(best).into_iter().chain(frontier.iter().copied());
     name_points(area, named.map(|(index, at)| (super::values(sweep, index), pixel(at))))?;
     let mut used = Vec::new();
-    for (mark, at) in [(Mark::Today, today), (Mark::Best, best)] {
+    for (mark, at) in [(Mark::baseline(sweep), today), (Mark::Best, best)] {
         if let Some(at) = at {
             mark.draw(area, pixel(at), 6)?;
             used.push(mark);
         }
     }
-    used.extend(Mark::flaws(sweep).into_iter().filter(|mark| marks.contains(mark)));
+    used.extend(Mark::flaws([sweep]).into_iter().filter(|mark| marks.contains(mark)));
     let caption = caption(sweep.points.len() - ended.len(), ended.len() - shown.len());
     area.draw_text(&caption, &text(14, MUTED, HPos::Left), (74, 10))?;
     Ok(used)
@@ -96,7 +96,7 @@ fn caption(failed: usize, far: usize) -> String {
     let parts: Vec<_> =
         left_out.iter().filter(|(count, _)| *count > 0).map(|(count, why)| format!("{count} {why}")).collect();
     let rest = if parts.is_empty() { String::new() } else { format!(" Left out: {}.", parts.join(", ")) };
-    format!("The line joins the sound points that none beats in both.{rest}")
+    format!("The line joins the safe points that no other beats in both.{rest}")
 }
 
 /// Labels points below and to the left, where the frontier leaves room, unless an earlier label is in the way.
@@ -104,9 +104,9 @@ fn name_points(area: &Area<'_>, points: impl Iterator<Item = (String, Pixel)>) -
     let mut taken: Vec<(Range<i32>, i32)> = Vec::new();
     for (name, (x, y)) in points {
         let name = escape::label(&name, 28);
-        let left = (x - 10 - width(&name, 13)).max(80);
+        let left = (x - 10 - width_of(&name, 13)).max(80);
         let below = if left == 80 { 16 } else { 8 };
-        let (span, y) = (left..left + width(&name, 13) + 8, y + below);
+        let (span, y) = (left..left + width_of(&name, 13) + 8, y + below);
         if !taken.iter().any(|(other, line)| (line - y).abs() < 15 && other.start < span.end && span.start < other.end)
         {
             area.draw_text(&name, &text(13, INK, HPos::Left), (left, y))?;

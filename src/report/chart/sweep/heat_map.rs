@@ -3,7 +3,7 @@
 use plotters::{prelude::*, style::text_anchor::HPos};
 
 use super::{
-    marks::{self, LEGEND_HEIGHT, Mark, width},
+    marks::{self, Mark, ON_DARK, ON_LIGHT},
     metric::Metric,
 };
 use crate::{
@@ -11,12 +11,12 @@ use crate::{
     report::{
         chart::{
             Chart,
-            canvas::{Area, Drawn, INK, MUTED, Pixel, Tips, text},
+            canvas::{Area, Drawn, Form, INK, MUTED, Pixel, Tips, text, width_of},
         },
         escape,
         figures::number,
     },
-    study::{Axis, Sweep},
+    study::{Axis, Case, Sweep},
 };
 
 const MOST_PANELS: usize = 12;
@@ -30,7 +30,7 @@ pub(super) fn name(metric: &Metric) -> String {
     format!("sweep-{}", metric.name)
 }
 
-pub(super) fn draw(sweep: &Sweep, x: usize, y: usize, metric: &Metric) -> Result<Chart> {
+pub(super) fn draw(sweep: &Sweep, x: usize, y: usize, metric: &Metric, form: Form) -> Result<Chart> {
     let map = HeatMap { sweep, x, y, metric, extent: metric.extent(sweep) };
     let all = map.panels();
     let panels = map.chosen(&all);
@@ -40,22 +40,30 @@ pub(super) fn draw(sweep: &Sweep, x: usize, y: usize, metric: &Metric) -> Result
         _ => 3,
     };
     let rows = panels.len().div_ceil(columns);
-    let size = if columns == 1 { (960, 620) } else { (140 + 470 * columns as u32, 120 + 360 * rows as u32) };
+    let height = 260 + 40 * sweep.axes[y].values.len().min(9) as u32;
+    let size = if columns == 1 {
+        (form.pick(960, Form::NARROW_WIDTH), height)
+    } else {
+        (140 + 470 * columns as u32, 120 + 360 * rows as u32)
+    };
     let mut subtitle = super::subtitle(sweep);
     if panels.len() < all.len() {
         subtitle += &format!(" {} of {} panels shown.", panels.len(), all.len());
     }
     let title = format!("{}: {}", metric.title, sweep.name);
+    let today = panels.iter().any(|first| map.today_in(*first).is_some()).then(|| Mark::baseline(sweep));
+    let marks: Vec<_> = today.into_iter().chain(sweep.best.map(|_| Mark::Best)).chain(Mark::flaws([sweep])).collect();
     Chart::draw(&name(metric), &title, &subtitle, size, |area, tips| {
-        let (body, below) = area.split_vertically(area.dim_in_pixel().1 - LEGEND_HEIGHT);
-        let (body, bar) = body.split_horizontally(body.dim_in_pixel().0 - COLOUR_BAR_WIDTH);
+        let (body, below) = area.split_vertically(area.dim_in_pixel().1 - marks::legend_height(&marks, size.0));
+        // The narrow form is for few cells, which have their figures written in them.
+        let (body, bar) = body.split_horizontally(body.dim_in_pixel().0 - form.pick(COLOUR_BAR_WIDTH, 0));
         for (first, area) in panels.iter().zip(body.split_evenly((rows, columns))) {
             map.panel(&area, *first, all.len() > 1, tips)?;
         }
-        map.colour_bar(&bar)?;
-        let today = panels.iter().any(|first| map.today_in(*first).is_some()).then_some(Mark::Today);
-        let marks = today.into_iter().chain(sweep.best.map(|_| Mark::Best)).chain(Mark::flaws(sweep));
-        marks::legend(&below, &marks.collect::<Vec<_>>(), true)
+        if form == Form::Wide {
+            map.colour_bar(&bar)?;
+        }
+        marks::legend(&below, &marks, true)
     })
 }
 
@@ -137,12 +145,16 @@ impl HeatMap<'_> {
                 let at = (column as f64, row as f64);
                 self.cell(area, &cells, column, row, index)?;
                 if self.sweep.points.len() <= MOST_TIPS {
-                    tips.add(area, cells.corners(at.0, at.1), &super::tip(self.sweep, index, self.metric));
+                    tips.add(
+                        area,
+                        cells.corners(at.0, at.1),
+                        &super::tip(&[(Case::baseline(self.sweep.is_what_if), self.sweep)], index, self.metric),
+                    );
                 }
                 best = best.or((self.sweep.best == Some(index)).then_some(at));
             }
         }
-        for (mark, at) in [(Mark::Best, best), (Mark::Today, self.today_in(first))] {
+        for (mark, at) in [(Mark::Best, best), (Mark::baseline(self.sweep), self.today_in(first))] {
             if let Some((column, row)) = at {
                 mark.frame(area, cells.corners(column, row))?;
             }
@@ -153,7 +165,7 @@ impl HeatMap<'_> {
     /// The values and names of both axes and the panel's title, for cells that reach to the given corner.
     fn labels(&self, area: &Area<'_>, cells: &Cells, first: usize, (right, top): Pixel) -> Drawn {
         let (across, up, bottom) = (&self.sweep.axes[self.x], &self.sweep.axes[self.y], cells.origin.1);
-        for (column, label) in marks::labels(across, right - MARGIN_LEFT, |label| width(label, 14) + 12) {
+        for (column, label) in marks::labels(across, right - MARGIN_LEFT, |label| width_of(label, 14) + 12) {
             area.draw_text(&label, &text(14, INK, HPos::Center), (cells.centre(column, 0).0, bottom + 14))?;
         }
         for (row, label) in marks::labels(up, bottom - top, |_| 16) {
@@ -162,7 +174,7 @@ impl HeatMap<'_> {
         }
         let (middle, style) = (MARGIN_LEFT.midpoint(right), text(15, MUTED, HPos::Center));
         area.draw_text(&escape::label(&across.key, 60), &style, (middle, bottom + 36))?;
-        let name = if width(&up.key, 15) < bottom - top { &up.key } else { super::short(&up.key) };
+        let name = if width_of(&up.key, 15) < bottom - top { &up.key } else { super::short(&up.key) };
         let upright = style.transform(FontTransform::Rotate270);
         area.draw_text(&escape::label(name, 60), &upright, (12, top.midpoint(bottom)))?;
         let others = self.others(first).map(|(axis, at)| format!("{} = {}", super::short(&axis.key), axis.values[at]));
@@ -185,9 +197,13 @@ impl HeatMap<'_> {
             Some([_, value, _]) => {
                 let (colour, is_dark) = self.colour(value);
                 fill(colour)?;
-                let (label, size) = (number(value), if wide >= 60 { 15 } else { 13 });
-                if wide >= width("0.000", size).max(width(&label, size)) + 6 && high >= 20 {
-                    area.draw_text(&label, &text(size, if is_dark { WHITE } else { INK }, HPos::Center), centre)?;
+                let (label, size) = (number(value), if wide >= 80 { 15 } else { 14 });
+                if wide >= width_of("0.000", size).max(width_of(&label, size)) + 6 && high >= 20 {
+                    area.draw_text(
+                        &label,
+                        &text(size, if is_dark { ON_DARK } else { ON_LIGHT }, HPos::Center),
+                        centre,
+                    )?;
                     at = (right - 8, top + 8);
                 }
             }
@@ -208,7 +224,7 @@ impl HeatMap<'_> {
 
     fn colour_bar(&self, area: &Area<'_>) -> Drawn {
         const STEPS: i32 = 40;
-        const STEP_HEIGHT: i32 = 6;
+        const STEP_HEIGHT: i32 = 4;
         let (least, most) = self.extent;
         let steps = if least < most { STEPS } else { 0 };
         for step in 0..=steps {

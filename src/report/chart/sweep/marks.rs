@@ -4,20 +4,28 @@ use plotters::{prelude::*, style::text_anchor::HPos};
 
 use crate::{
     report::{
-        chart::canvas::{Area, Drawn, INK, MUTED, ORANGE, Pixel, TEAL, VERMILION, text},
+        chart::{
+            canvas::{Area, Drawn, INK, MUTED, ORANGE, Pixel, TEAL, VERMILION, body_width},
+            parts::{label, legend_places},
+        },
         escape,
     },
-    study::{Axis, Flaw, Point, Sweep},
+    study::{Axis, Case, Flaw, Point, Sweep},
 };
 
-pub(super) const LEGEND_HEIGHT: u32 = 30;
+/// A heat map's cells keep their colours in dark mode, so what lies on them is in none of those that it swaps.
+pub(super) const ON_DARK: RGBColor = RGBColor(252, 252, 252);
+pub(super) const ON_LIGHT: RGBColor = RGBColor(20, 20, 20);
 const FAILING: RGBColor = RGBColor(250, 218, 202);
 const REFUSING: RGBColor = RGBColor(218, 220, 223);
 
 /// What is drawn on a point.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mark {
-    Today,
+    /// A case's own settings.
+    Own(Case),
+    /// Its line, in a legend.
+    Line(Case, RGBColor),
     Best,
     Fails,
     LosesTasks,
@@ -35,10 +43,16 @@ impl Mark {
         })
     }
 
+    /// That of the run which a sweep starts from.
+    pub fn baseline(sweep: &Sweep) -> Self {
+        Self::Own(Case::baseline(sweep.is_what_if))
+    }
+
     /// The marks of the flaws that some point has.
-    pub fn flaws(sweep: &Sweep) -> Vec<Self> {
+    pub fn flaws<'a>(sweeps: impl IntoIterator<Item = &'a Sweep>) -> Vec<Self> {
+        let points: Vec<_> = sweeps.into_iter().flat_map(|sweep| &sweep.points).collect();
         let all = [Self::Fails, Self::LosesTasks, Self::Thin, Self::Refused].into_iter();
-        all.filter(|mark| sweep.points.iter().any(|point| Self::of(point) == Some(*mark))).collect()
+        all.filter(|mark| points.iter().any(|point| Self::of(point) == Some(*mark))).collect()
     }
 
     /// The colour of a region where there is no result.
@@ -52,11 +66,12 @@ impl Mark {
 
     fn label(self) -> &'static str {
         match self {
-            Self::Today => "today",
+            Self::Own(case) => case.name(),
+            Self::Line(case, _) => case.settings(),
             Self::Best => "cheapest safe",
             Self::Fails => "job fails",
             Self::LosesTasks => "tasks fail and retry",
-            Self::Thin => "thin or unproven heap or overhead",
+            Self::Thin => "OOM not ruled out",
             Self::Refused => "would not start",
         }
     }
@@ -67,8 +82,12 @@ impl Mark {
             area.draw(&PathElement::new([&corners[..], &corners[..1]].concat(), WHITE))
         };
         match self {
-            Self::Today => area.draw(&Circle::new((x, y), size + 3, INK.stroke_width(2))),
-            Self::Best => {
+            Self::Own(Case::Today) => area.draw(&Circle::new((x, y), size + 3, INK.stroke_width(2))),
+            Self::Own(Case::WhatIf) => {
+                area.draw(&PathElement::new(ring([(x - size, y - size), (x + size, y + size)]), INK.stroke_width(2)))
+            }
+            Self::Line(_, colour) => area.draw(&PathElement::new([(x - 10, y), (x + 10, y)], colour.stroke_width(3))),
+            Self::Best | Self::Own(Case::Advised) => {
                 outlined(vec![(x, y - size - 2), (x + size + 2, y), (x, y + size + 2), (x - size - 2, y)], TEAL)
             }
             Self::Fails => area.draw(&Cross::new((x, y), size - 1, VERMILION.stroke_width(2))),
@@ -80,38 +99,40 @@ impl Mark {
 
     /// The frame that stands for this mark around a heat map's cell.
     pub fn frame(self, area: &Area<'_>, [(left, top), (right, bottom)]: [Pixel; 2]) -> Drawn {
-        let (colour, inset) = if self == Self::Best { (TEAL, 0) } else { (INK, ((right - left) / 8).min(3)) };
+        let (colour, inset) = if self == Self::Best { (TEAL, 0) } else { (ON_LIGHT, ((right - left) / 8).min(3)) };
         let (left, top, right, bottom) = (left + inset, top + inset, right - inset, bottom - inset);
-        // plotters' rectangles ignore the width of their stroke.
-        let path = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top), (right, top)];
-        area.draw(&PathElement::new(path, WHITE.stroke_width(5)))?;
+        let path = ring([(left, top), (right, bottom)]);
+        area.draw(&PathElement::new(path, ON_DARK.stroke_width(5)))?;
         area.draw(&PathElement::new(path, colour.stroke_width(3)))
     }
 }
 
-/// Names the marks in a row. With `framed`, today and the best point are frames.
+/// A box as a path, since plotters' rectangles ignore the width of their stroke.
+fn ring([(left, top), (right, bottom)]: [Pixel; 2]) -> [Pixel; 6] {
+    [(left, top), (right, top), (right, bottom), (left, bottom), (left, top), (right, top)]
+}
+
+/// The height that [`legend`] needs in a chart of this width.
+pub(super) fn legend_height(marks: &[Mark], width: u32) -> u32 {
+    legend_places(marks.iter().map(|mark| mark.label()), body_width(width)).last().map_or(0, |(_, y)| *y as u32) + 18
+}
+
+/// Names the marks in rows. With `framed`, today and the best point are frames.
 pub(super) fn legend(area: &Area<'_>, marks: &[Mark], framed: bool) -> Drawn {
-    let (mut x, y) = (16, LEGEND_HEIGHT as i32 / 2 + 4);
-    for &mark in marks {
-        let swatch = [(x - 11, y - 9), (x + 11, y + 9)];
+    let places = legend_places(marks.iter().map(|mark| mark.label()), area.dim_in_pixel().0 as i32);
+    for (&mark, (x, y)) in marks.iter().zip(places) {
+        let swatch = [(x - 10, y - 8), (x + 10, y + 8)];
         if let Some(ground) = mark.ground() {
             area.draw(&Rectangle::new(swatch, ground.filled()))?;
         }
-        if framed && matches!(mark, Mark::Today | Mark::Best) {
+        if framed && matches!(mark, Mark::Own(_) | Mark::Best) {
             mark.frame(area, swatch)
         } else {
             mark.draw(area, (x, y), 5)
         }?;
-        let style = text(14, INK, HPos::Left);
-        area.draw_text(mark.label(), &style, (x + 17, y))?;
-        x += width(mark.label(), 14) + 48;
+        label(area, mark.label(), (x + 15, y), HPos::Left, INK)?;
     }
     Ok(())
-}
-
-/// About how many pixels a text takes.
-pub(super) fn width(text: &str, size: u32) -> i32 {
-    (text.chars().count() as u32 * size * 47 / 100) as i32
 }
 
 /// The values to label along an axis of `length` pixels: as many as fit, if each needs `room`.
