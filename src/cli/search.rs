@@ -31,7 +31,7 @@ pub struct SearchArgs {
     #[arg(long, value_name = "TIME")]
     deadline: Option<Time>,
 
-    /// How much the data may grow before the advice stops working
+    /// How much more data the advice must be safe on
     #[arg(long, value_name = "SHARE", default_value = "20%")]
     margin: Share,
 

@@ -174,7 +174,7 @@ fn operators_that_the_model_cannot_see_keep_their_pool_and_get_no_promise() {
     let saving = sandbox.json(&words("tune job.toml --cost memory --keep spark.executor.cores"));
     assert_eq!(saving["after"]["container_bytes"], saving["before"]["container_bytes"]);
     let cure = sandbox.json(&words("tune job.toml --goal no-spill"));
-    assert!(!cure["summary"].as_str().unwrap().contains("nothing spills"));
+    assert!(!cure["summary"].as_str().unwrap().contains("Nothing spills"));
     assert_eq!(number(&cure["headroom"]["holds_to"]), 0.0);
 }
 

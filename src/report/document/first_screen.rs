@@ -79,9 +79,10 @@ fn headline(review: &Review, step: Step<'_>, settings: usize) -> String {
         None => format!("Change {}", counted(settings, "setting")),
     };
     let before = &advice.before;
+    let has_died = before.risks.iter().any(|risk| risk.died);
     let stops_spill = advice.goal == Goal::NoSpill && !before.range.memory_bytes_spilled.max.is_zero();
     match (advice.finding, saving) {
-        (Finding::Change, _) if before.risks.iter().any(|risk| risk.died) => format!("{action} to get past the OOM"),
+        (Finding::Change, _) if has_died => format!("{action} to get past the OOM"),
         (Finding::Change, Some(saving)) if stops_spill => format!("{action} to stop the spill and save {saving}"),
         (Finding::Change, Some(saving)) => format!("{action} to save {saving}"),
         (Finding::Change, _) if before.range.failed_tasks.max > 0 || !before.succeeds() => {
@@ -89,8 +90,10 @@ fn headline(review: &Review, step: Step<'_>, settings: usize) -> String {
         }
         (Finding::Change, _) if stops_spill => format!("{action} to stop the spill"),
         (Finding::Change, _) if !advice.nodes.is_empty() => format!("{action} for the least cost"),
+        (Finding::Change, _) if step.to.cost() < before.cost() => format!("{action} to cut the cost"),
         (Finding::Change, _) => format!("{action} for a safe margin"),
         (Finding::AlreadyRight, Some(saving)) => format!("The what-if saves {saving}"),
+        (Finding::AlreadyRight, _) if advice.is_what_if && has_died => "The what-if may get past the OOM".to_owned(),
         (Finding::AlreadyRight, _) if advice.is_what_if => "The what-if needs no further change".to_owned(),
         (Finding::AlreadyRight, _) if before.succeeds() => "No change of settings is worth making".to_owned(),
         (Finding::AlreadyRight | Finding::NotAboutMemory, _) => "No memory setting is known to fix this job".to_owned(),
@@ -169,7 +172,7 @@ fn change(advice: &Advice, settings: &[Change], left_out: &[String]) -> String {
     }
     let (from, to) = (advice.before.allocated_bytes, advice.after.allocated_bytes);
     let containers = (from != to && !advice.is_what_if).then(|| format!(" Each container goes from {from} to {to}."));
-    let own = (settings.len() > advice.changes.len()).then_some(" They include the what-if's own.");
+    let own = (settings.len() > advice.changes.len()).then_some(" What the what-if sets is included.");
     let left_out = (!left_out.is_empty()).then(|| format!(" Also set {} as in the what-if.", left_out.join(" and ")));
     let apply = if settings.len() == 1 { "Apply this setting." } else { "Apply these settings." };
     format!("{apply}{}{}{}", figures::or_blank(own), figures::or_blank(left_out), figures::or_blank(containers))
@@ -226,14 +229,15 @@ fn hourly(Step { from, to }: Step<'_>) -> Option<Tile> {
 
 fn saving(step: Step<'_>, costs: Costs, read: fn(&Totals) -> Option<f64>) -> Tile {
     let after = read(&step.to.totals).unwrap_or_default();
+    let unit = if costs.unit() == "$" { String::new() } else { format!(" ({})", costs.unit()) };
     let monthly = |cost: f64| format!("{} a month if it runs daily", costs.amount(cost * DAYS_IN_MONTH));
     let Some((case, before)) = step.priced_alike().and_then(|(case, from)| Some((case, read(&from.totals)?))) else {
-        return Tile::new("Cost per run", costs.amount(after), monthly(after));
+        return Tile::new(format!("Cost per run{unit}"), costs.amount(after), monthly(after));
     };
     let monthly = monthly(costs.gap(before, after).abs());
     let detail = format!("{} {}, then {}; {monthly}", case.name(), costs.cell(before), costs.cell(after));
     Tile::new(
-        if after > before { "Added cost per run" } else { "Saving per run" },
+        format!("{} per run{unit}", if after > before { "Added cost" } else { "Saving" }),
         difference(costs, before, after),
         detail,
     )
@@ -277,13 +281,16 @@ fn confidence(review: &Review, run: &Run) -> String {
         Some(fidelity) => format!("Against the real run, the replay's {}.", trust::closeness(fidelity)),
         None => "The job was described in a scenario file, and no real run checks it.".to_owned(),
     };
-    let holds = advice.headroom.map(|headroom| headroom.holds_to).filter(|scale| *scale > 1.0);
+    let growth = advice.headroom.filter(|headroom| headroom.holds_to >= 1.0).map(|headroom| match headroom.holds_to {
+        ..1.1 => "These settings are not known to be safe on more data.".to_owned(),
+        scale => format!("These settings stay safe until the data is {}x as large.", number(scale)),
+    });
     let sentences = [
         Some(format!("{grade} confidence. {source}")),
         trust::likely_range(run).filter(|_| !is_cut_short),
         (!is_cut_short && !run.risks.is_empty())
             .then(|| "An OOM cannot be ruled out: see the next section.".to_owned()),
-        holds.map(|scale| format!("These settings hold up to {}x the data.", number(scale))),
+        growth,
     ];
     sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

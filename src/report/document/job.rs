@@ -60,7 +60,7 @@ fn advised(review: &Review) -> Vec<Block> {
     let runs: Vec<_> = review.runs().into_iter().map(|(case, run)| (case.name(), run)).collect();
     let mut blocks = Vec::from_iter((!advice.changes.is_empty()).then(|| Block::Plain(advice::changes(advice))));
     blocks.push(text(match forecast.replay {
-        Some(_) => "One run of the job. Today's figures are those of the real run's replay, so that like meets like:",
+        Some(_) => "One run of the job. Today's figures come from the model too, as it replays the real run:",
         None => "One run of the job:",
     }));
     blocks.push(Block::Plain(advice::side_by_side(&runs)));

@@ -21,9 +21,9 @@ pub(crate) fn all(forecast: &Forecast) -> Vec<Finding> {
 /// The failure that matters most, with who held what.
 pub(crate) fn worst(estimate: &Estimate) -> Option<String> {
     let failure = estimate.failures.iter().min_by_key(|failure| rank(failure))?;
-    let end = if failure.fatal { "fails the job" } else { "makes tasks run again" };
+    let end = if failure.fatal { "The job fails" } else { "Tasks fail and run again" };
     let state = state(failure).map_or(String::new(), |state| format!(" {state}"));
-    Some(format!("{} {end}.{state}", words::capital(&in_brief(estimate, failure))))
+    Some(format!("{end}: {}.{state}", in_brief(estimate, failure)))
 }
 
 fn rank(failure: &Failure) -> (bool, bool) {

@@ -106,7 +106,7 @@ fn assumed(forecast: &Forecast, most: usize) -> Option<String> {
         let what = escape::label(what, NOTE_WIDTH);
         if *count > 1 { format!("{what} ({})", counted(*count, "place")) } else { what }
     });
-    (!all.is_empty()).then(|| format!("Assumed: {}.", list(described, most)))
+    (!all.is_empty()).then(|| format!("Assumed of a stage or dataset: {}.", list(described, most)))
 }
 
 fn by_frequency<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<(&'a String, usize)> {

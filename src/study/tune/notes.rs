@@ -64,7 +64,9 @@ fn against_diagnosis(tuning: &Tuning<'_>, advice: &Advice, after: &Estimate) -> 
             Goal::Cost => "more memory would cost more than the spill does",
             Goal::NoFailure | Goal::NoSpill => "spilling does not fail the job",
         };
-        return Some(format!("As advised, `{name}` spills {left}, since {why}. To stop that, use --goal no-spill."));
+        return Some(format!(
+            "With these settings `{name}` spills {left}, since {why}. To stop that, use --goal no-spill."
+        ));
     }
     let spill = advice.diagnosis.spills.first()?;
     let name = &after.stages[spill.stage].name;

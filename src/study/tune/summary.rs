@@ -80,14 +80,17 @@ fn today(tuning: &Tuning<'_>) -> String {
 /// What holds under safe settings, as far as it is known.
 fn promise(tuning: &Tuning<'_>, with_margin: &[Risk]) -> String {
     let margin = format!("{:.0}% more data", tuning.options.margin * 100.0);
-    let (met, unmet) =
-        if tuning.options.goal == Goal::NoSpill { ("nothing spills", "spill") } else { ("no task fails", "failure") };
+    let (met, unmet) = if tuning.options.goal == Goal::NoSpill {
+        ("Nothing spills", "spill")
+    } else {
+        ("No task runs out of memory", "failure")
+    };
     if with_margin.iter().any(Risk::hides_work) {
         format!("No {unmet} is predicted in the part of the job that the log shows.")
     } else if tuning.today.is_partly_unmodelled() {
         format!("No {unmet} is predicted in the modelled stages, and the others keep the memory that they had.")
     } else if with_margin.is_empty() {
-        format!("As advised, {met} even with {margin}.")
+        format!("{met}, even with {margin}.")
     } else {
         format!("No {unmet} is predicted with {margin}, but some of the job's memory is not modelled.")
     }
