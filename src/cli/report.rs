@@ -23,7 +23,7 @@ use crate::{
     location::Input,
     report::{dialect, document::Document, fleet, summary, text::Text},
     scenario::Scenario,
-    study::{self, Forecast, TuneOptions},
+    study::{self, Case, Forecast, TuneOptions},
 };
 
 #[derive(clap::Args)]
@@ -109,7 +109,10 @@ pub fn on_fleet(args: &Args, logs: &[Input], options: &TuneOptions, command: &st
         return Err(Error::input("--fail-on judges one job, and cannot be used on many logs"));
     }
     let fleet = many::fleet(&args.input, logs, options)?;
-    Ok((Document::of_fleet(&fleet, command)?, Text::default().say(fleet::headline(&fleet))))
+    Ok((
+        Document::of_fleet(&fleet, Case::baseline(!args.input.is_plain()), command)?,
+        Text::default().say(fleet::headline(&fleet)),
+    ))
 }
 
 /// Writes a report in the form that the ending of `path` asks for.

@@ -158,6 +158,8 @@ fn a_folder_gives_the_fleet_with_its_capacity_and_names_the_log_that_it_skipped(
     assert_eq!(headings(&page)[..4], ["Summary", "Savings", "Jobs at risk", "Capacity by month"]);
     assert!(page.contains("1 job in 3 event logs") && page.contains("Cost by month"));
     assert!(page.contains("logs/&#60;b&#62;") && !page.contains("<b>"));
+    let what_if = report(&sandbox, &["logs", "--scale=2", FEW[0], FEW[1]]);
+    assert!(page.contains("<small>today $") && what_if.contains("<small>what-if $") && !what_if.contains("today $"));
     assert!(sandbox.refusal(&["report", "logs", "--fail-on", "spill"]).contains("one job"));
 }
 

@@ -13,21 +13,24 @@ use crate::{
         figures::Costs,
         words::{self, counted, figure},
     },
-    study::{Fleet, FleetJob, Month},
+    study::{Case, Fleet, FleetJob, Month},
 };
 
 const MOST_JOBS: usize = 12;
 /// Bars have whole lengths, so they count in millionths.
 const PARTS: u64 = 1_000_000;
-const SERIES: [(RGBColor, &str); 2] = [(ORANGE, "today's settings"), (NAVY, "with the advice")];
+
+fn series(case: Case) -> [(RGBColor, &'static str); 2] {
+    [(ORANGE, case.settings()), (NAVY, Case::Advised.settings())]
+}
 
 /// Draws what the first of `jobs` take, and would take under the advice.
-pub fn fleet_savings(jobs: &[FleetJob], form: Form) -> Result<Chart> {
+pub fn fleet_savings(jobs: &[FleetJob], case: Case, form: Form) -> Result<Chart> {
     let unit = Costs::of_jobs(jobs);
     let row = |job: &FleetJob| {
         let costs = [job.cost, job.cost - job.saved_cost];
         let (runs, [today, advised]) = (counted(job.runs, "run"), costs.map(|cost| unit.amount(cost)));
-        let tip = format!("{}, {runs}\ntoday {today}\nadvised {advised}", words::name(&job.job));
+        let tip = format!("{}, {runs}\n{} {today}\nadvised {advised}", words::name(&job.job), case.name());
         Row {
             name: job.job.clone(),
             bars: costs.map(|cost| ((cost * PARTS as f64) as u64, unit.cell(cost))),
@@ -38,17 +41,17 @@ pub fn fleet_savings(jobs: &[FleetJob], form: Form) -> Result<Chart> {
     let rows: Vec<_> = jobs.iter().filter(|job| job.cost > 0.0).take(MOST_JOBS).map(row).collect();
     let subtitle = format!("{} of {}, from the greatest saving down", rows.len(), counted(jobs.len(), "job"));
     let axis = &|_| (format!("Cost of all its runs ({})", unit.unit()), Unit { name: "", size: PARTS });
-    Bars { rows: &rows, series: SERIES, mark: "", axis }.chart("savings", "Savings by job", &subtitle, form)
+    Bars { rows: &rows, series: series(case), mark: "", axis }.chart("savings", "Savings by job", &subtitle, form)
 }
 
 /// Draws what the recurring jobs will cost in each month.
-pub fn fleet_capacity(fleet: &Fleet, form: Form) -> Result<Chart> {
+pub fn fleet_capacity(fleet: &Fleet, case: Case, form: Form) -> Result<Chart> {
     let months = &fleet.capacity;
     let costs = |month: &Month| [month.cost, month.advised_cost];
     let most = months.iter().flat_map(costs).fold(f64::EPSILON, f64::max) * 1.05;
     let subtitle = "Projected from how often each job ran and how fast its data grew";
     Chart::draw("capacity", "Cost by month", subtitle, (form.width(), form.pick(460, 380)), |area, tips| {
-        legend(area, &SERIES.map(|(colour, meaning)| (Mark::Block(colour), meaning)))?;
+        legend(area, &series(case).map(|(colour, meaning)| (Mark::Block(colour), meaning)))?;
         let mut chart = ChartBuilder::on(area)
             .margin_top(36)
             .margin_bottom(28)
@@ -62,7 +65,7 @@ pub fn fleet_capacity(fleet: &Fleet, form: Form) -> Result<Chart> {
             .draw()?;
         let at = |x, y| pixel_at(area, &chart, (x, y));
         for (left, month) in (0..).map(f64::from).zip(months) {
-            for ((cost, (colour, _)), from) in costs(month).into_iter().zip(SERIES).zip([0.15, 0.5]) {
+            for ((cost, (colour, _)), from) in costs(month).into_iter().zip(series(case)).zip([0.15, 0.5]) {
                 area.draw(&Rectangle::new([at(left + from, cost), at(left + from + 0.35, 0.0)], colour.filled()))?;
             }
             let (name, (x, y)) = (month.month.strftime("%b %Y").to_string(), at(left + 0.5, 0.0));
@@ -70,7 +73,7 @@ pub fn fleet_capacity(fleet: &Fleet, form: Form) -> Result<Chart> {
                 label(area, &name, (x, y + 16), HPos::Center, INK)?;
             }
             let [today, advised] = costs(month).map(|cost| Costs::of_jobs(&fleet.jobs).amount(cost));
-            let text = format!("{name}\ntoday's settings {today}\nwith the advice {advised}");
+            let text = format!("{name}\n{} {today}\nadvised {advised}", case.name());
             tips.add(area, [at(left, most), at(left + 1.0, 0.0)], &text);
         }
         Ok(())

@@ -29,8 +29,7 @@ impl Unit {
 
     /// Minutes, unless `most` is too short to read in them.
     pub fn of_time(most: Time) -> Self {
-        let (name, size) =
-            if most >= Time::secs(120) { ("minutes", Time::secs(60)) } else { ("seconds", Time::secs(1)) };
+        let (name, size) = if most >= Time::secs(120) { ("min", Time::secs(60)) } else { ("s", Time::secs(1)) };
         Self { name, size: size.0 }
     }
 

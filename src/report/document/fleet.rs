@@ -12,7 +12,7 @@ use crate::{
         table::Table,
         words::{self, counted, percent},
     },
-    study::{Finding, Fleet, FleetJob},
+    study::{Case, Finding, Fleet, FleetJob},
 };
 
 /// Rows of any table; with more, the page would pass 5 MB.
@@ -21,13 +21,13 @@ const JOBS_FILE: &str = "jobs.csv of `simulate tune`";
 const MOST_NAMED: usize = 3;
 
 impl Document {
-    /// The report on many logs. `command` is shown as what made it.
-    pub fn of_fleet(fleet: &Fleet, command: &str) -> Result<Self> {
+    /// The report on many logs, whose advice starts from `case`. `command` is shown as what made it.
+    pub fn of_fleet(fleet: &Fleet, case: Case, command: &str) -> Result<Self> {
         let sections = vec![
-            Section::new("Summary", first_screen(fleet)),
-            Section::new("Savings", savings(fleet)?),
-            Section::new("Jobs at risk", at_risk(fleet)),
-            Section::new("Capacity by month", capacity(fleet)?),
+            Section::new("Summary", first_screen(fleet, case)),
+            Section::new("Savings", savings(fleet, case)?),
+            Section::new("Jobs at risk", at_risk(fleet, case)),
+            Section::new("Capacity by month", capacity(fleet, case)?),
             Section::new("How far to trust this", left_out(fleet)),
             Section::of_command(command),
         ];
@@ -36,13 +36,16 @@ impl Document {
     }
 }
 
-fn first_screen(fleet: &Fleet) -> Vec<Block> {
+fn first_screen(fleet: &Fleet, case: Case) -> Vec<Block> {
     let jobs = &fleet.jobs;
     let is_clear = !jobs.iter().any(|job| job.at_risk || is_unjudged(job)) && skipped(fleet) == 0;
     let mut blocks = vec![
         Block::Verdict(if is_clear { Tone::Good } else { Tone::Caution }, fleet::saving(jobs)),
         Block::Fact("Cause", cause(jobs)),
     ];
+    let what_if =
+        "Every figure and change here starts from the what-if in the command below, and not from today's runs.";
+    blocks.extend((case == Case::WhatIf).then(|| Block::Warning(what_if.to_owned())));
     let changed = || jobs.iter().filter(|job| !job.conf.is_empty());
     match changed().find(|job| job.at_risk).or_else(|| changed().next()) {
         None => blocks.push(Block::Fact("Change", "No change of settings is advised.".to_owned())),
@@ -54,7 +57,7 @@ fn first_screen(fleet: &Fleet) -> Vec<Block> {
             blocks.extend([Block::Fact("Change", start), Block::Copy(flags(&job.conf).join(" \\\n"))]);
         }
     }
-    blocks.extend([Block::Figures(tiles(jobs)), Block::Fact("How sure", confidence(fleet))]);
+    blocks.extend([Block::Figures(tiles(jobs, case)), Block::Fact("How sure", confidence(fleet))]);
     blocks
 }
 
@@ -71,7 +74,7 @@ fn cause(jobs: &[FleetJob]) -> String {
     if causes.is_empty() { "No job was found to be at risk or to cost too much.".to_owned() } else { causes.join(" ") }
 }
 
-fn tiles(jobs: &[FleetJob]) -> Vec<Tile> {
+fn tiles(jobs: &[FleetJob], case: Case) -> Vec<Tile> {
     let (costs, sum) = (Costs::of_jobs(jobs), |figure: fn(&FleetJob) -> f64| jobs.iter().map(figure).sum::<f64>());
     let (cost, saved) = (sum(|job| job.cost), sum(|job| job.saved_cost));
     let worst = |label, figure: fn(&FleetJob) -> f64, shown: fn(f64) -> String| match jobs
@@ -87,7 +90,7 @@ fn tiles(jobs: &[FleetJob]) -> Vec<Tile> {
         Tile::new(
             if saved < 0.0 { "Net added cost" } else { "Net saving" },
             format!("{} ({})", costs.amount(saved.abs()), percent(saved.abs() / cost.max(f64::MIN_POSITIVE))),
-            format!("today {}, then {}", costs.cell(cost), costs.cell(cost - saved)),
+            format!("{} {}, then {}", case.name(), costs.cell(cost), costs.cell(cost - saved)),
         ),
         worst("Worst slowdown", |job| job.slowdown.unwrap_or_default(), percent),
         worst("Most new spill", |job| job.added_spill_bytes as f64, |bytes| Bytes(bytes as u64).to_string()),
@@ -124,18 +127,18 @@ fn skipped(fleet: &Fleet) -> usize {
     fleet.runs.iter().filter(|run| run.error.is_some()).count()
 }
 
-fn savings(fleet: &Fleet) -> Result<Vec<Block>> {
+fn savings(fleet: &Fleet, case: Case) -> Result<Vec<Block>> {
     let lead = "Each job's figures are totals over its runs that succeeded. Its advice is sized for the log that is \
                 named, and the caveats are about that log.";
     let top = vec![Block::Text(lead.to_owned())];
-    let chart = vec![Block::chart(|form| chart::fleet_savings(&fleet.jobs, form))?];
+    let chart = vec![Block::chart(|form| chart::fleet_savings(&fleet.jobs, case, form))?];
     Ok([top, listed(fleet::jobs(&fleet.jobs), MOST_ROWS, JOBS_FILE), chart].concat())
 }
 
-fn at_risk(fleet: &Fleet) -> Vec<Block> {
+fn at_risk(fleet: &Fleet, case: Case) -> Vec<Block> {
     let mut jobs: Vec<_> = fleet.jobs.iter().filter(|job| job.at_risk).collect();
     jobs.sort_by_key(|job| (job.failed_runs == 0, job.today_holds_until));
-    let mut table = Table::new(["job", "failed runs", "today's settings hold until"]);
+    let mut table = Table::new(["job", "failed runs", &format!("{} hold until", case.settings())]);
     for job in &jobs {
         let until = figures::or_blank(job.today_holds_until);
         table.row([words::name(&job.job), format!("{} of {}", job.failed_runs, job.runs), until]);
@@ -151,14 +154,14 @@ fn at_risk(fleet: &Fleet) -> Vec<Block> {
     [vec![Block::Text(format!("{lead} {meaning}."))], table].concat()
 }
 
-fn capacity(fleet: &Fleet) -> Result<Vec<Block>> {
+fn capacity(fleet: &Fleet, case: Case) -> Result<Vec<Block>> {
     if fleet.capacity.is_empty() {
         let why =
             "No job has runs that span a day or more, so these logs do not show how often jobs run or how they grow.";
         return Ok(vec![Block::Text(why.to_owned())]);
     }
     let lead = "What the recurring jobs will use if they run as often, and grow as fast, as in these logs.";
-    let chart = Block::chart(|form| chart::fleet_capacity(fleet, form))?;
+    let chart = Block::chart(|form| chart::fleet_capacity(fleet, case, form))?;
     Ok(vec![Block::Text(lead.to_owned()), chart, Block::Plain(fleet::capacity(fleet))])
 }
 
