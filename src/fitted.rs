@@ -46,6 +46,7 @@ pub mod work {
     pub const BUILD: (f64, f64) = (0.5, 0.0);
     pub const STREAM: (f64, f64) = (0.05, 0.0);
     pub const WINDOW: (f64, f64) = (0.3, 0.0);
+    pub const PYTHON: (f64, f64) = (1.0, 0.0);
     pub const SHUFFLE_WRITE: (f64, f64) = (0.3, 0.0);
 }
 
@@ -174,6 +175,29 @@ pub const OUTSIZED_TASK: f64 = 2.0;
 pub const LARGE_STAGE: Bytes = Bytes::gib(16);
 pub const STRIDE: f64 = 0.125;
 
+/// How far the model may be from a real run, nine times in ten, as a part of the figure. They are the least with which
+/// the ranges of the fitted recordings hold that often.
+pub mod range {
+    /// Memory spill on the logged data and plan, beyond what the guesses show.
+    pub const SPILL: f64 = 0.04;
+    /// The error of disk spill over that.
+    pub const DISK_OVER_MEMORY: f64 = 3.0;
+    /// What another plan or an edited job adds, to spill and to time.
+    pub const OTHER_PLAN: f64 = 0.08;
+    /// Rows, and how well they compress, for each doubling of the data.
+    pub const GROWTH: f64 = 0.025;
+    /// The rows of a task under AQE. A map status rounds each block up by as much as a tenth.
+    pub const PACKING: f64 = 0.01;
+    /// How well a shuffle compresses that the logged plan did not have.
+    pub const NEW_SHUFFLE: f64 = 0.2;
+    /// How much sooner or later in a task its operators fill. No log shows it. Assumed.
+    pub const FILLING: f64 = 1.0;
+    /// Time on the logged cluster.
+    pub const TIME: f64 = 0.2;
+    /// What each doubling of the cores adds to that.
+    pub const SCALING: f64 = 0.35;
+}
+
 /// What the holders outside Spark's pools take for each byte that a scenario states. The likely values lie between the
 /// heap in which a recorded job died and the next, in which it passed; `docs/model.md` names the jobs. The bounds are
 /// assumed.
@@ -230,7 +254,7 @@ pub mod holders {
 pub mod import {
     use std::ops::Range;
 
-    use crate::{Bytes, Time};
+    use crate::{Bytes, Time, units::Bounded};
 
     // Spark's estimate of a join's side.
 
@@ -259,16 +283,24 @@ pub mod import {
 
     // Rows and keys.
 
-    /// Variable bytes of a string that no exchange shows. Assumed.
-    pub const STRING_SIZE: f64 = 16.0;
+    /// Variable bytes of a string that no exchange shows. The TPC tables' run from 8 to 130, with a median of 16.
+    pub const STRING_SIZE: Bounded = Bounded { min: 8.0, likely: 16.0, max: 56.0 };
+    /// The same for a column whose type the plan does not tell, which is mostly a number. Assumed.
+    pub const UNKNOWN_SIZE: Bounded = Bounded { min: 0.0, likely: 0.0, max: 24.0 };
+    /// How far a string may be from the mean of those that an exchange shows together. Assumed.
+    pub const SHARED_STRINGS: f64 = 1.5;
+    /// The size of a row over the bytes that it takes in a file, where the log names no columns. Assumed.
+    pub const UNSEEN_ROW: Bounded = Bounded { min: 0.2, likely: 1.0, max: 14.0 };
+    /// How far `SizeEstimator`'s mean for like records differs from run to run. Recorded: 0.1.
+    pub const SAMPLED_OBJECTS: f64 = 0.12;
     /// Rows of a window's group, where the log shows nothing of them. Assumed.
     pub const WINDOW_GROUP: f64 = 100.0;
     /// A key space this many times a task's keys is as good as endless: a key then recurs in one row of 2,000.
     pub const ENDLESS: f64 = 1000.0;
     /// Keys are clustered if they number this many times what random draws give. Recorded random keys: 1.00.
     pub const CLUSTERED_KEYS: f64 = 1.1;
-    /// Keys that fill no more than this part of an aggregate's first-level map all stay in it. Assumed.
-    pub const FIRST_LEVEL_FILL: f64 = 0.125;
+    /// Keys that fill no more than this part of an aggregate's first-level map all stay in it, 19 times in 20.
+    pub const FIRST_LEVEL_FILL: f64 = 0.02;
     /// A task that held less than this says nothing of an operator that the log does not name. Assumed.
     pub const NOTABLE_PEAK: f64 = Bytes::mib(4).0 as f64;
     /// A broadcast holds the driver's page if its logged size is this part of one. Assumed.
@@ -322,11 +354,10 @@ pub mod import {
     pub const LEAST_WORK: f64 = 0.25;
     /// A replay within this part of the real spill is as near as whole pages allow.
     pub const NEAR_SPILL: f64 = 0.04;
-    /// So is one within this part of the real peak, or within so many pages.
-    pub const NEAR_PEAK: f64 = 0.2;
-    pub const NEAR_PAGES: f64 = 1.5;
-    /// How far a guessed row size may be off, down and up.
-    pub const ROW_FACTORS: (f64, f64) = (0.1, 200.0);
+    /// So is one within so many pages of the real peak.
+    pub const NEAR_PAGES: f64 = 0.6;
+    /// How far a row size may still be off then.
+    pub const FITTED_ROW: f64 = 0.06;
     /// Factors on it: the largest in one step, the least if only the real run spilled, and that if only the replay did.
     pub const LONGEST_STEP: f64 = 8.0;
     pub const LEAST_STEP_UP: f64 = 1.5;

@@ -10,6 +10,8 @@ use crate::{Bytes, fitted, settings::Settings};
 const FIRST_SLOTS: u64 = 16_384;
 /// `spark.sql.codegen.aggregate.fastHashMap.capacityBit`
 const FIRST_LEVEL_KEYS: u64 = 1 << 16;
+/// It has twice as many buckets, and tries two of them for each key.
+const FIRST_LEVEL_BUCKETS: f64 = (2 * FIRST_LEVEL_KEYS) as f64;
 /// An entry's two lengths and link, and the null bits of its second row.
 const ENTRY_OVERHEAD: f64 = 24.0;
 
@@ -40,6 +42,9 @@ pub struct AggregationMap {
     /// Before 3.0 the runs add nothing to Memory Bytes Spilled.
     counts_runs: bool,
     wants_first_level: bool,
+    /// The first-level map's page, and the part of all output that comes from it.
+    first_level: Bytes,
+    first_level_share: f64,
 
     asked: Asked,
     index: Index,
@@ -66,6 +71,8 @@ impl AggregationMap {
             disk_row,
             counts_runs: settings.version.at_least(3, 0),
             wants_first_level: first_level,
+            first_level: Bytes::ZERO,
+            first_level_share: 0.0,
             asked: Asked::Index,
             index: Index::default(),
             pages: Pages::default(),
@@ -150,10 +157,12 @@ impl AggregationMap {
         Action::Done
     }
 
-    /// Output frees the index first, and then each page as it is read.
+    /// Output frees the index first, then the first-level map once that is read, and then each page as it is.
     fn drain(&mut self, memory: &mut Memory<'_>) -> Action {
         if !self.index.bytes.is_zero() {
             memory.free(std::mem::take(&mut self.index).bytes);
+        } else if !self.first_level.is_zero() {
+            memory.free(std::mem::take(&mut self.first_level));
         } else if self.pages.count > 1 {
             memory.free(self.take_pages(1));
         } else {
@@ -186,7 +195,11 @@ impl MemoryConsumer for AggregationMap {
             None if self.wants_first_level => 0.0,
             None => position(self.next_row, self.rows),
             Some(_) if !self.index.bytes.is_zero() => 0.0,
-            Some(pages) => position(f64::from(pages - self.pages.count + 1), pages.into()),
+            Some(_) if !self.first_level.is_zero() => self.first_level_share,
+            Some(pages) => {
+                let read = position(f64::from(pages - self.pages.count + 1), pages.into());
+                1.0 - (1.0 - read) * (1.0 - self.first_level_share)
+            }
         }
     }
 
@@ -201,7 +214,12 @@ impl MemoryConsumer for AggregationMap {
             // `RowBasedKeyValueBatch` keeps the first keys in one page, and does without it if refused.
             Asked::FirstLevel if got.is_zero() => Ok(()),
             Asked::FirstLevel => {
-                let kept = (records_in(got, self.row_size + 16.0).min(FIRST_LEVEL_KEYS) as f64).min(self.run_keys);
+                let room = records_in(got, self.row_size + 16.0).min(FIRST_LEVEL_KEYS) as f64;
+                // A key finds both its buckets taken with the square of their load, and goes to the second level.
+                let placed = FIRST_LEVEL_BUCKETS * libm::tanh(self.run_keys / FIRST_LEVEL_BUCKETS);
+                let kept = placed.round().min(room);
+                self.first_level = got;
+                self.first_level_share = position(kept, self.run_keys);
                 self.curve = self.curve.without(kept);
                 self.run_keys -= kept;
                 Ok(())

@@ -1,7 +1,7 @@
 //! `ExternalAppendOnlyUnsafeRowArray`: the rows of one window partition or join key at a time. A group past
 //! the threshold moves into a sorter, whose requests can spill the sort that feeds it.
 
-use super::{Action, Memory, MemoryConsumer, OutOfMemory, Sorter, SorterKind, SorterSpec, Spill};
+use super::{Action, Memory, MemoryConsumer, OutOfMemory, Sorter, SorterSpec, Spill};
 use crate::{Bytes, fitted, settings::Settings};
 
 /// Ordinary groups are alike, so this many stand for them all.
@@ -46,7 +46,7 @@ impl GroupBuffer {
             return None;
         }
         let mut buffer = Self {
-            sorter: Sorter::new(SorterSpec { kind: SorterKind::RowBuffer, rows: largest, ..all }, settings),
+            sorter: Sorter::new(SorterSpec { rows: largest, ..all }, settings),
             name,
             start: 0.0,
             span: largest / all.rows,

@@ -1,11 +1,11 @@
 //! `HashedRelation`: the build side of a hash join. It cannot spill, and is held until its task ends.
 
 use super::{
-    Action, Memory, MemoryConsumer, OutOfMemory,
+    Action, Execution, Memory, MemoryConsumer, OutOfMemory, Work,
     hash_map::{Index, Pages},
     page_for, position,
 };
-use crate::{Bytes, settings::Settings};
+use crate::{Bytes, layout::Layout, memory::TaskId, settings::Settings};
 
 #[derive(Clone, Copy, Debug)]
 pub struct RelationSpec {
@@ -45,19 +45,36 @@ impl HashedRelation {
     const LARGEST_BUFFER: Bytes = Bytes::gib(8);
 
     pub fn new(spec: RelationSpec, page_size: Bytes, settings: &Settings) -> Self {
-        let (entry, first_slots) =
-            spec.key_size.map_or((spec.row_size + 8.0, 64), |key| (key + spec.row_size + 16.0, 128));
+        let entry = spec.key_size.map_or(spec.row_size + 8.0, |key| key + spec.row_size + 16.0);
         let is_paged = settings.version.at_least(4, 0);
         Self {
             spec,
             entry,
-            first_slots,
+            first_slots: Self::first_slots(spec),
             first_buffer: if is_paged { page_size } else { Bytes::mib(1) },
             needs_dense_index: is_paged,
             asked: Asked::Index,
             index: Index::default(),
             pages: Pages::default(),
         }
+    }
+
+    fn first_slots(spec: RelationSpec) -> u64 {
+        if spec.key_size.is_none() { 64 } else { 128 }
+    }
+
+    pub fn first_index(spec: RelationSpec) -> Bytes {
+        Index::default().next_size(Self::first_slots(spec))
+    }
+
+    /// What it takes once it is built, if nothing stops it.
+    pub fn size(spec: RelationSpec, page_size: Bytes, layout: &Layout, settings: &Settings) -> Bytes {
+        /// Far more than the pages of the largest broadcast.
+        const MOST_STEPS: u64 = 1 << 18;
+        let mut build = Execution::new(TaskId(0), page_size, layout, settings);
+        build.program.block(0, Work::default(), Self::new(spec, page_size, settings).into());
+        build.start();
+        build.need(MOST_STEPS).at_end
     }
 
     fn ask(&mut self, asked: Asked) -> Action {

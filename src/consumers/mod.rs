@@ -11,6 +11,7 @@ mod hash_map;
 mod hashed_relation;
 mod keys;
 mod program;
+mod row_queue;
 mod shortage;
 mod sorter;
 mod spillable;
@@ -25,6 +26,7 @@ pub use group_buffer::GroupBuffer;
 pub use hashed_relation::{HashedRelation, RelationSpec};
 pub use keys::KeyCurve;
 pub use program::{Footprint, Program, Work};
+pub use row_queue::RowQueue;
 pub use shortage::Shortage;
 pub use sorter::{Sorter, SorterKind, SorterSpec};
 pub use spillable::{Spillable, SpillableSpec};
@@ -44,6 +46,7 @@ pub enum Consumer {
     HashedRelation,
     Spillable,
     GroupBuffer,
+    RowQueue,
     Block,
 }
 

@@ -11,9 +11,9 @@ pub enum SorterKind {
     /// `SortExec`. Once its output has begun, another consumer can spill it.
     Sql { radix: bool },
     /// The fallback of an object aggregate, which is made only when it is needed.
-    KeyValue,
-    /// `ExternalAppendOnlyUnsafeRowArray`.
-    RowBuffer,
+    KeyValue { radix: bool },
+    /// `ExternalAppendOnlyUnsafeRowArray`, which spills unasked at so many rows.
+    RowBuffer { most_rows: u64 },
     /// `UnsafeShuffleWriter`.
     Shuffle,
 }
@@ -74,26 +74,46 @@ pub struct Sorter {
 }
 
 impl Sorter {
-    pub fn new(spec: SorterSpec, settings: &Settings) -> Self {
+    /// The length before each row of a `SortExec`.
+    pub const SQL_HEADER: f64 = 4.0;
+
+    /// The first array, its bytes for each row, and the bytes before each record.
+    fn shape(kind: SorterKind, settings: &Settings) -> (Bytes, u64, f64) {
         const ROW_BUFFER_ENTRIES: u64 = 1024;
         let entries = settings.sort_initial_buffer_size.max(1);
-        let (first_array, array_per_row, header) = match spec.kind {
-            SorterKind::Sql { radix: true } if settings.sql_radix_sort => (16 * entries, 32, 4.0),
-            SorterKind::Sql { .. } => (16 * entries, 24, 4.0),
-            SorterKind::KeyValue => (16 * entries, 24, 8.0),
-            SorterKind::RowBuffer => (16 * ROW_BUFFER_ENTRIES, 24, 4.0),
+        let (first_array, array_per_row, header) = match kind {
+            SorterKind::Sql { radix: true } if settings.sql_radix_sort => (16 * entries, 32, Self::SQL_HEADER),
+            SorterKind::Sql { .. } => (16 * entries, 24, Self::SQL_HEADER),
+            // `UnsafeKVExternalSorter` does not ask whether radix sort is enabled.
+            SorterKind::KeyValue { radix } => (16 * entries, if radix { 32 } else { 24 }, 8.0),
+            SorterKind::RowBuffer { .. } => (16 * ROW_BUFFER_ENTRIES, 24, Self::SQL_HEADER),
             SorterKind::Shuffle => (8 * entries, if settings.shuffle_radix_sort { 16 } else { 12 }, 8.0),
         };
+        (Bytes(first_array.max(array_per_row)), array_per_row, header)
+    }
+
+    /// The array that it has once it holds so many rows.
+    pub fn array_for(kind: SorterKind, rows: u64, settings: &Settings) -> Bytes {
+        let (first, per_row, _) = Self::shape(kind, settings);
+        first * rows.saturating_mul(per_row).div_ceil(first.0).next_power_of_two()
+    }
+
+    pub fn new(spec: SorterSpec, settings: &Settings) -> Self {
+        let (first_array, array_per_row, header) = Self::shape(spec.kind, settings);
         let is_shuffle = spec.kind == SorterKind::Shuffle;
-        let forced = !matches!(spec.kind, SorterKind::KeyValue | SorterKind::RowBuffer);
+        let (most_rows, most_bytes) = match spec.kind {
+            SorterKind::KeyValue { .. } => (u64::MAX, Bytes::MAX),
+            SorterKind::RowBuffer { most_rows } => (most_rows, Bytes::MAX),
+            SorterKind::Sql { .. } | SorterKind::Shuffle => (settings.force_spill_elements, settings.force_spill_bytes),
+        };
         Self {
             spec,
             rows: (spec.rows + 0.5) as u64,
             record: spec.row_size + header,
-            first_array: Bytes(first_array.max(array_per_row)),
+            first_array,
             array_per_row,
-            most_rows: if forced { settings.force_spill_elements.max(1) } else { u64::MAX },
-            most_bytes: if forced { settings.force_spill_bytes } else { Bytes::MAX },
+            most_rows: most_rows.max(1),
+            most_bytes,
             counts_array: is_shuffle && settings.version.at_least(4, 0),
             counts_last_run: is_shuffle && settings.version.at_least(3, 0),
             state: State::Filling,
@@ -234,14 +254,14 @@ impl MemoryConsumer for Sorter {
     fn name(&self) -> &'static str {
         match self.spec.kind {
             SorterKind::Sql { .. } => "sort",
-            SorterKind::KeyValue => "object aggregate",
-            SorterKind::RowBuffer => "row buffer",
+            SorterKind::KeyValue { .. } => "object aggregate",
+            SorterKind::RowBuffer { .. } => "row buffer",
             SorterKind::Shuffle => "shuffle writer",
         }
     }
 
     fn open(&mut self) -> Action {
-        if self.spec.kind == SorterKind::KeyValue { Action::Next } else { self.ask(Asked::FirstArray) }
+        if matches!(self.spec.kind, SorterKind::KeyValue { .. }) { Action::Next } else { self.ask(Asked::FirstArray) }
     }
 
     #[inline]
@@ -289,10 +309,10 @@ impl MemoryConsumer for Sorter {
             _ if self.in_memory == 0 => None,
             (State::Filling, _) if own => Some(self.take_all()),
             // `SpillableIterator`: the unread rows go to disk, and everything but the current page counts.
-            (State::Draining, SorterKind::Sql { .. } | SorterKind::KeyValue) => {
+            (State::Draining, SorterKind::Sql { .. } | SorterKind::KeyValue { .. }) => {
                 let all = self.take_all();
                 // An object aggregate's first sorter, with the few entries of its map, has no current page yet.
-                let is_unread = self.spec.kind == SorterKind::KeyValue && all.counted == self.last_page;
+                let is_unread = matches!(self.spec.kind, SorterKind::KeyValue { .. }) && all.counted == self.last_page;
                 let freed = if is_unread { all.freed } else { all.freed - self.last_page };
                 self.state = State::Stripped;
                 Some(Spill { freed, counted: freed, rows: all.rows * (1.0 - position), ..all })

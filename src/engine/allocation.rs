@@ -134,7 +134,8 @@ impl World<'_> {
         let executor = &self.executors[id];
         let is_idle = executor.life == Life::Alive && executor.running.is_empty();
         let timeout = if executor.blocks > 0 { rules.cached_idle_timeout } else { Some(rules.idle_timeout) };
-        let is_read = |(node, _): &(u32, u32)| self.nodes[*node].readers_left > 0;
+        let is_read =
+            |(node, _): &(u32, u32)| !self.setup.settings.shuffle_service && self.nodes[*node].readers_left > 0;
         let needed = self.executors_needed(rules);
         // What holds it now may be gone later, so it is looked at again, ever more rarely.
         let later = self.now + rules.idle_timeout.max((self.now - executor.idle_since) / 8).max(Time::secs(1));

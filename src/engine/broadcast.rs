@@ -3,8 +3,8 @@
 use super::world::World;
 use crate::{
     Bytes,
-    consumers::{Execution, HashedRelation, Work},
-    fitted, holders,
+    consumers::HashedRelation,
+    fitted,
     memory::{BlockId, MemoryMode, Put, Removal, TaskId},
     operators::Build,
     outcome::FailureKind,
@@ -18,8 +18,6 @@ use crate::{
 /// The limits of `BroadcastExchangeExec`.
 const LARGEST_RELATION: Bytes = Bytes::gib(8);
 const MOST_ROWS: f64 = 512e6;
-/// Far more than the pages of the largest relation.
-const MOST_BUILD_STEPS: u64 = 1 << 18;
 const TASK_BINARIES: u32 = u32::MAX;
 
 #[derive(Clone, Default)]
@@ -86,11 +84,7 @@ impl World<'_> {
             (Some(_), None) if flow.rows >= MOST_ROWS || flow.bytes() >= LARGEST_RELATION.0 as f64 => Bytes::MAX,
             // It is built as a shuffled join's is, but against a private manager.
             (Some(relation), None) => {
-                let mut build = Execution::new(TaskId(0), page, &setup.layout, &setup.settings);
-                let relation = HashedRelation::new(relation.relation(flow.rows, flow), page, &setup.settings);
-                build.program.block(0, Work::default(), relation.into());
-                build.start();
-                build.need(MOST_BUILD_STEPS).at_end
+                HashedRelation::size(relation.relation(flow.rows, flow), page, &setup.layout, &setup.settings)
             }
         };
         [value, Bytes((flow.rows * flow.packed_row()) as u64).min(value)]
@@ -102,7 +96,7 @@ impl World<'_> {
         let host = &self.executors[executor];
         let free = self.setup.jvm.capacity.saturating_sub(host.outside_pools.0);
         let is_new = |data: &&DataId| !self.broadcasts[**data].holders.contains(&executor);
-        let room = holders::pick(self.setup.holders, fitted::holders::RELATION_ROOM);
+        let room = fitted::holders::RELATION_ROOM.at(self.setup.holders);
         let takes = |data: &DataId| {
             let Broadcast { sizes, page, .. } = self.broadcasts[*data];
             sizes.zip(page).map(|([value, pieces], page)| value + pieces + page.times(room))

@@ -38,7 +38,7 @@ pub struct Executor {
     /// What those and the JVM itself come to, on the heap and in the container.
     pub outside_pools: (Bytes, Bytes),
     pub disk: Disk,
-    /// The map tasks whose output would be lost with it, as nodes and indices.
+    /// The map tasks whose output would be lost with it or with its node, as nodes and indices.
     pub outputs: Vec<(u32, u32)>,
     /// How many cached blocks it has, in memory or on disk.
     pub blocks: u64,
@@ -82,11 +82,6 @@ impl Executor {
     #[inline]
     pub fn live_heap(&self) -> Bytes {
         self.outside_pools.0 + self.pooled(MemoryMode::OnHeap)
-    }
-
-    #[inline]
-    pub fn resident(&self) -> Bytes {
-        self.outside_pools.1 + self.pooled(MemoryMode::OffHeap)
     }
 
     pub fn is_up(&self) -> bool {

@@ -82,6 +82,8 @@ pub struct Jvm {
     pub python_limit: Bytes,
     spill_reader: (Bytes, Bytes),
     most_fetched: Bytes,
+    /// Whether local files count against the container.
+    has_tmpfs: bool,
 }
 
 impl Jvm {
@@ -115,6 +117,7 @@ impl Jvm {
             // `UnsafeSorterSpillReader` has a record array and a direct buffer, and two more to read ahead.
             spill_reader: (Bytes::mib(1) + buffer * if settings.spill_read_ahead { 2 } else { 0 }, buffer),
             most_fetched: settings.max_size_in_flight.times(fitted::FETCH_SHARE),
+            has_tmpfs: settings.local_dirs_in_memory && settings.master == Master::Kubernetes,
         }
     }
 
@@ -185,6 +188,7 @@ impl Jvm {
         [
             &self.container_parts(&executor.unmanaged, executor.state.1)[..],
             &[(Holder::OffHeap, executor.pooled(MemoryMode::OffHeap))],
+            &if self.has_tmpfs { executor.disk.holders() } else { Vec::new() },
         ]
         .concat()
     }
@@ -193,6 +197,13 @@ impl Jvm {
     #[inline]
     pub fn stride(&self, executor: &Executor, slots: u32) -> Stride {
         Stride { most: self.strides.min(self.knee.saturating_sub(executor.live_heap())) / slots.into(), slots }
+    }
+
+    /// All that counts against an executor's container.
+    #[inline]
+    pub fn resident(&self, executor: &Executor) -> Bytes {
+        let files = if self.has_tmpfs { executor.disk.used() } else { Bytes::ZERO };
+        executor.outside_pools.1 + executor.pooled(MemoryMode::OffHeap) + files
     }
 
     /// Collector time over working time. Execution memory is mostly a few large arrays, which cost nothing to trace.

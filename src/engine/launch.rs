@@ -143,7 +143,7 @@ impl World<'_> {
         let host = &mut self.executors[executor];
         host.is_warm = true;
         host.has_spilled |= self.tasks[id].spills > 0;
-        if writes && !self.setup.settings.shuffle_service {
+        if writes && (!self.setup.settings.shuffle_service || !self.app.cluster.losses.is_empty()) {
             host.outputs.push((node, index));
         }
         if is_last {

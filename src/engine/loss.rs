@@ -27,8 +27,11 @@ impl World<'_> {
     fn lose_all(&mut self, ids: &[u32]) -> Result<()> {
         let mut damaged = Vec::new();
         for id in ids {
+            // A shuffle service outlives its executor, but not its node.
+            let is_served = self.setup.settings.shuffle_service
+                && self.executors[*id].life != Life::Doomed(FailureKind::ExecutorRemoved);
             self.bury(*id);
-            for (node, index) in std::mem::take(&mut self.executors[*id].outputs) {
+            for (node, index) in std::mem::take(&mut self.executors[*id].outputs).into_iter().filter(|_| !is_served) {
                 self.nodes[node].missing.push(index);
                 damaged.push(node);
             }

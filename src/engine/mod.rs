@@ -35,6 +35,7 @@ mod needs;
 mod pools;
 mod program;
 mod queue;
+mod range;
 mod recorder;
 mod replica;
 mod replicas;
@@ -58,7 +59,8 @@ use crate::{
     Result, Time,
     outcome::{Estimate, Range, Recording, Risk, StageOutcome, Verdict},
     plan::joins::JobPlan,
-    scenario::{Scenario, format::Guess, model::CompiledStage},
+    scenario::{Scenario, model::CompiledStage},
+    units::Guess,
 };
 use recorder::Recorder;
 use replica::Replica;
@@ -71,14 +73,14 @@ use world::World;
 /// Real tasks race for memory, so several replicas are run that differ in timing and placement alone. The
 /// estimate is the median one. The same arguments give the same result, to the byte.
 pub fn estimate(scenario: &Scenario, what_if: &WhatIf) -> Result<Estimate> {
-    estimate_holding(scenario, what_if, Guess::Likely)
+    estimate_holding(scenario, what_if, Guess::LIKELY)
 }
 
 /// The same, with the holders outside Spark's pools at one of their bounds.
 pub(crate) fn estimate_holding(scenario: &Scenario, what_if: &WhatIf, holders: Guess) -> Result<Estimate> {
-    let mut setup = Setup::new(scenario, what_if, Guess::Likely)?;
+    let mut setup = Setup::new(scenario, what_if)?;
     setup.holders = holders;
-    let (run, range) = replicate(&setup, what_if, other_plans(scenario, what_if, &setup)?)?;
+    let (run, range) = median_and_range(scenario, what_if, &setup)?;
     Ok(conclude(scenario, setup, run, range))
 }
 
@@ -99,8 +101,8 @@ fn record_if(
     step: Option<Time>,
     is_wanted: fn(&Replica) -> bool,
 ) -> Result<(Estimate, Recording)> {
-    let setup = Setup::new(scenario, what_if, Guess::Likely)?;
-    let (run, range) = replicate(&setup, what_if, other_plans(scenario, what_if, &setup)?)?;
+    let setup = Setup::new(scenario, what_if)?;
+    let (run, range) = median_and_range(scenario, what_if, &setup)?;
     let mut recording = Recording::default();
     if is_wanted(&run) {
         let recorder = Recorder::new(&setup, &run, step)?;
@@ -110,10 +112,10 @@ fn record_if(
     Ok((conclude(scenario, setup, run, range), recording))
 }
 
-/// A replica of each other plan that Spark may choose, where its estimates are known only within bounds.
-fn other_plans(scenario: &Scenario, what_if: &WhatIf, likely: &Setup<'_>) -> Result<Vec<Replica>> {
-    let run = |guess: &Guess| Ok(World::new(&Setup::new(scenario, what_if, *guess)?, 0, None).run()?.0);
-    likely.plan.doubts.iter().map(run).collect()
+fn median_and_range(scenario: &Scenario, what_if: &WhatIf, setup: &Setup<'_>) -> Result<(Replica, Range)> {
+    let (mut replicas, median) = replicate(setup, what_if)?;
+    let range = range::of(scenario, what_if, setup, &replicas)?;
+    Ok((replicas.swap_remove(median), range))
 }
 
 fn conclude(scenario: &Scenario, setup: Setup<'_>, run: Replica, range: Range) -> Estimate {

@@ -5,11 +5,11 @@ use crate::{
     Result,
     fitted::{AGREEING_REPLICAS, LONG_RUN},
     limits,
-    outcome::{Extremes, Range, Totals, Verdict},
+    outcome::Totals,
 };
 
-/// The median replica, and the range of them all and of the replicas of `other_plans`.
-pub fn replicate(setup: &Setup<'_>, what_if: &WhatIf, other_plans: Vec<Replica>) -> Result<(Replica, Range)> {
+/// As many replicas as are stated or as the races call for, and the place of the one that stands for them.
+pub fn replicate(setup: &Setup<'_>, what_if: &WhatIf) -> Result<(Vec<Replica>, usize)> {
     let stated = what_if.replicas;
     let run = |replica| World::new(setup, replica, None).run().map(|(run, _)| run);
     limits::REPLICAS.check(stated.unwrap_or(0).into())?;
@@ -21,15 +21,15 @@ pub fn replicate(setup: &Setup<'_>, what_if: &WhatIf, other_plans: Vec<Replica>)
     {
         runs.push(run(runs.len() as u32)?);
     }
-    let own = runs.len();
-    runs.extend(other_plans);
-    let range = range(&runs);
-    runs.truncate(if is_settled { 1 } else { own });
+    if is_settled {
+        return Ok((runs, 0));
+    }
     runs.sort_by_key(|Replica { totals, .. }| {
         let Totals { outcome, memory_bytes_spilled, disk_bytes_spilled, evicted_blocks, duration, .. } = *totals;
         (outcome, totals.failed_tasks > 0, memory_bytes_spilled, disk_bytes_spilled, evicted_blocks, duration)
     });
-    Ok((runs.swap_remove(runs.len() / 2), range))
+    let median = runs.len() / 2;
+    Ok((runs, median))
 }
 
 /// Whether more replicas would add little. Races cannot matter where memory is plentiful, and a long run has
@@ -49,22 +49,4 @@ fn suffice(runs: &[Replica]) -> bool {
             && is_close(totals.evicted_blocks, first.totals.evicted_blocks)
     };
     runs.len() >= most || runs.len() >= least && runs.iter().all(agrees)
-}
-
-fn range(runs: &[Replica]) -> Range {
-    fn extremes<T: Ord + Default>(runs: &[Replica], figure: impl Fn(&Totals) -> T) -> Extremes<T> {
-        let figures = || runs.iter().map(|run| figure(&run.totals));
-        Extremes { min: figures().min().unwrap_or_default(), max: figures().max().unwrap_or_default() }
-    }
-    Range {
-        replicas: runs.len() as u32,
-        events: runs.iter().map(|run| run.events).max().unwrap_or(0),
-        failed_replicas: runs.iter().filter(|run| run.totals.outcome == Verdict::Failed).count() as u32,
-        failed_tasks: extremes(runs, |totals| totals.failed_tasks),
-        memory_bytes_spilled: extremes(runs, |totals| totals.memory_bytes_spilled),
-        disk_bytes_spilled: extremes(runs, |totals| totals.disk_bytes_spilled),
-        cached_memory_bytes: extremes(runs, |totals| totals.cached_memory_bytes),
-        evicted_blocks: extremes(runs, |totals| totals.evicted_blocks),
-        duration: extremes(runs, |totals| totals.duration),
-    }
 }

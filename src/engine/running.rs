@@ -77,7 +77,7 @@ impl World<'_> {
     fn work(&mut self, id: u32, time: Time) -> Option<Time> {
         let (task, jvm) = (&mut self.tasks[id], &self.setup.jvm);
         let host = &mut self.executors[task.executor];
-        let (live, resident) = (host.live_heap(), host.resident());
+        let (live, resident) = (host.live_heap(), jvm.resident(host));
         let pools = host.manager.pools(MemoryMode::OnHeap);
         host.interest.1 = host.interest.1.max(live);
         let room = jvm.usable.saturating_sub(host.pooled(MemoryMode::OnHeap));

@@ -9,10 +9,11 @@ use crate::{
     plan::joins::{self, JobPlan},
     scenario::{
         Scenario,
-        format::{Guess, Node, Span},
+        format::{Node, Span},
         model::{CompiledStage, Scheduling},
     },
     settings::Settings,
+    units::Guess,
 };
 
 pub struct Setup<'a> {
@@ -40,7 +41,7 @@ pub struct Setup<'a> {
 }
 
 impl<'a> Setup<'a> {
-    pub fn new(scenario: &'a Scenario, what_if: &'a WhatIf, guess: Guess) -> Result<Self> {
+    pub fn new(scenario: &'a Scenario, what_if: &'a WhatIf) -> Result<Self> {
         let app = &*scenario.application;
         let resolve = |of_job| Settings::resolve(&what_if.conf_over(scenario, of_job));
         let Processes { settings, layout, driver, driver_cores } = Processes::of(&what_if.conf_over(scenario, None))?;
@@ -60,12 +61,12 @@ impl<'a> Setup<'a> {
         let settings_of =
             |stage: &CompiledStage| app.jobs[stage.action].conf.map_or(&settings, |own| &job_settings[own]);
         Ok(Self {
-            plan: joins::plan(scenario, what_if.scale.growth(app)?, settings_of, guess)?,
+            plan: joins::plan(scenario, what_if.scale.growth(app)?, settings_of)?,
             stated: &app.stages,
             job_settings,
             driver: Driver { heap: driver.heap, cores: driver_cores, allocated: driver.allocated() },
             pricing: what_if.pricing,
-            holders: Guess::Likely,
+            holders: Guess::LIKELY,
             most_growth: what_if.scale.all
                 * what_if.scale.datasets.iter().map(|(_, factor)| *factor).fold(1.0, f64::max),
             jvm: Jvm::new(&settings, &layout, cluster),

@@ -1,6 +1,6 @@
 //! The changes that a user asks about.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::RangeInclusive};
 
 use super::Pricing;
 use crate::{
@@ -10,6 +10,7 @@ use crate::{
     settings::Conf,
 };
 
+const SCALES: RangeInclusive<f64> = 1e-6..=1e6;
 /// Tables that a message names.
 const MOST_LISTED: usize = 30;
 
@@ -71,6 +72,17 @@ impl Scale {
         self.all == 1.0 && self.datasets.is_empty()
     }
 
+    /// How many times the data that changes most is doubled or halved.
+    pub(super) fn doublings(&self) -> f64 {
+        let factors = self.datasets.iter().map(|(_, factor)| factor * self.all).chain([self.all]);
+        factors.map(|factor| libm::log2(factor).abs()).fold(0.0, f64::max)
+    }
+
+    /// Grows all data further, as far as a scale can go.
+    pub(super) fn times(&mut self, factor: f64) {
+        self.all = (self.all * factor).clamp(*SCALES.start(), *SCALES.end());
+    }
+
     /// Multiplies in a factor as `--scale` takes it: `2` or `orders=2`.
     pub fn apply(&mut self, text: &str) -> Result<()> {
         let (name, factor) = text.rsplit_once('=').map_or((None, text), |(name, factor)| (Some(name), factor));
@@ -115,7 +127,7 @@ fn named(app: &Application, name: &str) -> Result<Vec<usize>> {
 }
 
 fn checked(factor: f64) -> Result<f64> {
-    if (1e-6..=1e6).contains(&factor) { Ok(factor) } else { Err(not_a_scale(&factor.to_string())) }
+    if SCALES.contains(&factor) { Ok(factor) } else { Err(not_a_scale(&factor.to_string())) }
 }
 
 fn not_a_scale(text: &str) -> Error {

@@ -1,11 +1,11 @@
 //! The driver's heap while a stage runs: the broadcasts that it builds for it, its results, and its map statuses.
 
-use super::pick;
 use crate::{
     Bytes,
     fitted::holders::{BUILD_COPIES, DRIVER_BASELINE, MAP_STATUS, RESULT_OBJECTS, RESULT_ROWS},
     outcome::Holder,
-    scenario::format::{Guess, Holds},
+    scenario::format::Holds,
+    units::Guess,
 };
 
 /// `spark.shuffle.minNumPartitionsToHighlyCompress`
@@ -33,7 +33,7 @@ impl Demand<'_> {
         [
             (Holder::Baseline, DRIVER_BASELINE),
             (Holder::Broadcasts, self.building(guess)),
-            (Holder::Results, self.results().times(pick(guess, copies))),
+            (Holder::Results, self.results().times(copies.at(guess))),
             (Holder::MapStatuses, self.map_statuses()),
         ]
     }
@@ -45,7 +45,7 @@ impl Demand<'_> {
     /// All values stay, with their pieces. While one is built, its collected rows and its outgrown page do too.
     fn building(&self, guess: Guess) -> Bytes {
         let kept: Bytes = self.broadcasts.iter().map(|[value, packed]| *value + *packed).sum();
-        let passing = self.broadcasts.iter().map(|[value, packed]| value.times(pick(guess, BUILD_COPIES)) + *packed);
+        let passing = self.broadcasts.iter().map(|[value, packed]| value.times(BUILD_COPIES.at(guess)) + *packed);
         kept + passing.max().unwrap_or_default()
     }
 

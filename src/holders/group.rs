@@ -2,7 +2,7 @@
 //! objects and as the row that they are serialized into.
 
 use super::Holding;
-use crate::{Bytes, fitted::holders::GROUP_COPIES};
+use crate::{Bytes, fitted::holders::GROUP_COPIES, notation::Figure};
 
 /// `ByteArrayMethods.MAX_ROUNDED_ARRAY_LENGTH`, at which `BufferHolder` stops growing.
 pub const LARGEST_ROW: Bytes = Bytes(i32::MAX as u64 - 15);
@@ -14,7 +14,7 @@ pub fn heap(task: &Holding<'_>) -> Bytes {
 
 /// The bytes of the largest row that the task makes.
 pub fn largest_row(task: &Holding<'_>) -> Bytes {
-    let size = |group: Option<_>| group.map_or(0.0, |size| task.guess.of(size));
+    let size = |group: Option<Figure>| group.map_or(0.0, |size| size.at(task.guess));
     let whole = size(task.holds.group.filter(|_| task.has_largest_group)) * task.growth;
     Bytes(whole.max(size(task.holds.partial_group)) as u64)
 }

@@ -11,9 +11,9 @@ pub mod writing;
 
 use crate::{
     Bytes,
-    scenario::format::{Figure, Guess, Holds},
+    scenario::format::{Figure, Holds},
     settings::Settings,
-    units::Bounded,
+    units::{Bounded, Guess},
 };
 
 /// One task of a stage.
@@ -33,8 +33,8 @@ pub struct Holding<'a> {
 impl Holding<'_> {
     /// What a stated size takes, at so many bytes for each of its own. A task with no rows holds nothing.
     fn takes(&self, size: Option<Figure>, copies: Bounded) -> Bytes {
-        let size = size.filter(|_| self.rows > 0.0).map_or(0.0, |size| self.guess.of(size));
-        Bytes((size * pick(self.guess, copies)) as u64)
+        let size = size.filter(|_| self.rows > 0.0).map_or(0.0, |size| size.at(self.guess));
+        Bytes((size * copies.at(self.guess)) as u64)
     }
 
     /// All that it holds on the heap by itself.
@@ -47,13 +47,5 @@ impl Holding<'_> {
         let [row_group, record] =
             [self.holds.row_group, self.holds.record].map(|size| self.takes(size, Bounded::exactly(1.0)));
         row_group.max(record).max(group::largest_row(self))
-    }
-}
-
-pub fn pick(guess: Guess, factor: Bounded) -> f64 {
-    match guess {
-        Guess::Least => factor.min,
-        Guess::Likely => factor.likely,
-        Guess::Most => factor.max,
     }
 }

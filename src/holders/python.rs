@@ -16,7 +16,9 @@ pub fn worker(task: &Holding<'_>, stage: &CompiledStage, row_size: f64) -> Worke
     let batch = if stage.uses_arrow { batch(task, stage.python_row_size.unwrap_or(row_size)) } else { Bytes::ZERO };
     // `FlatMapGroupsInPandas` loads a group whole, whatever the limit on batches.
     let group = task.takes(task.holds.python_group.filter(|_| task.has_largest_group), Bounded::exactly(task.growth));
-    let resident = stage.python_memory + batch.times(fitted::PANDAS_BATCH_COPIES).max(group);
+    // `ExternalMerger` spills once the whole process has reached its limit.
+    let merged = if stage.aggregates_in_python { task.settings.python_worker_memory } else { Bytes::ZERO };
+    let resident = (stage.python_memory + batch.times(fitted::PANDAS_BATCH_COPIES).max(group)).max(merged);
     let mapped = if stage.uses_arrow { fitted::holders::PANDAS_MAPPED } else { Bytes::ZERO };
     Worker { resident, address_space: resident + mapped, arrow_buffers: batch.times(fitted::ARROW_BATCH_COPIES) }
 }

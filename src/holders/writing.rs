@@ -1,6 +1,6 @@
 //! What Parquet and ORC writers hold: a row group for each open file, and a page and a dictionary for each column.
 
-use super::{Holding, pick};
+use super::Holding;
 use crate::{
     Bytes,
     fitted::holders::OPEN_COLUMN,
@@ -14,7 +14,7 @@ const STRIPE: Bytes = Bytes::mib(64);
 /// The columns' own buffers, which Parquet's memory manager does not count.
 pub fn heap(task: &Holding<'_>) -> Bytes {
     let columns = task.holds.open_columns.filter(|_| task.rows > 0.0).unwrap_or_default();
-    Bytes((columns.0 as f64 * pick(task.guess, OPEN_COLUMN)) as u64)
+    Bytes((columns.0 as f64 * OPEN_COLUMN.at(task.guess)) as u64)
 }
 
 /// The row groups of a task that writes so many compressed bytes.

@@ -27,7 +27,7 @@ fn put_together(observed: &Observed) -> Result<Import> {
         let help = "`simulate inspect` shows what it holds".to_owned();
         return Err(Error::input("the log shows no work to simulate: no stage in it has a finished task").help(help));
     }
-    draft.caches.add_sizes(&mut draft.job, observed);
+    draft.caches.add_sizes(&mut draft.job, observed, draft.settings.rdd_compress);
     let head = ScenarioFile {
         format: Some(format::VERSION),
         name: summary::name(observed),

@@ -132,17 +132,19 @@ impl Caches {
     }
 
     /// Gives each cache its level and size, from block updates or else from the tasks that read it.
-    pub fn add_sizes(&self, job: &mut Job, observed: &Observed) {
+    pub fn add_sizes(&self, job: &mut Job, observed: &Observed, compresses: bool) {
         let mut logged = observed.blocks_by_rdd();
         for (id, known) in &self.0 {
             let dataset = &mut job[known.data];
             let (stored, on_disk) = known.sizes(&logged.remove(id).unwrap_or_default(), observed.rdds.get(id));
             let is_objects = known.level.deserialized && known.level.memory;
             let elements = known.whole(known.blocks.values().map(|block| block.elements));
+            let serialized_size = if is_objects { on_disk } else { stored.or(on_disk) }.map(size);
             dataset.cache = Some(Cache {
                 level: Some(StorageLevel { replication: known.level.replication.clamp(1, MOST_COPIES), ..known.level }),
                 size: stored.filter(|_| is_objects).map(size),
-                serialized_size: if is_objects { on_disk } else { stored.or(on_disk) }.map(size),
+                serialized_size,
+                compressed: serialized_size.map(|_| compresses),
                 elements: (elements > 0.0).then(|| count(elements)),
             });
             dataset.records = (!known.is_sql).then_some(Records::Objects);
@@ -170,7 +172,7 @@ impl CachedRdd {
         self.sampled = fresh;
         // Blocks that an earlier `take` left add nothing to this stage's figures.
         self.rows = flow.rows * ratio(tasks as f64, fresh as f64).max(1.0);
-        self.row_size = flow.row_size;
+        self.row_size = flow.row_size.likely;
         self.is_sql = is_sql(rdd);
         self.lineage = (found.lineage + 1) % LONGEST_LINEAGE;
         let mut dataset = Dataset {
@@ -187,7 +189,6 @@ impl CachedRdd {
             dataset.recipe = Some(flow.top);
         }
         job[self.data] = dataset;
-        found.holds_guesses |= flow.is_guessed && flow.holds_memory;
         found.computes.push(self.data);
         found
     }

@@ -18,8 +18,6 @@ pub struct Facts {
     pub held: Option<f64>,
     pub peaks: Peaks,
     pub bound: StageBound,
-    /// Whether its operators' sizes are guesses, to be fitted to its spill and peak.
-    pub is_guessed: bool,
     pub runs_python: bool,
     pub death: Option<FailureKind>,
     /// The caches that it is the first to compute.

@@ -2,15 +2,16 @@
 
 use super::{
     facts::Counted,
-    stats::{count, row_size},
+    stats::{count, figure, row_size},
 };
 use crate::{
-    fitted::import::NEGLIGIBLE,
+    fitted::import::{NEGLIGIBLE, UNSEEN_ROW},
     operators::{Map, Unary},
     scenario::{
-        format::Names,
+        format::{Known, Names},
         job::{DataId, Job, Join, Operator, OperatorId, StageId},
     },
+    units::Bounded,
 };
 
 #[derive(Debug)]
@@ -19,12 +20,13 @@ pub struct Flow {
     pub top: OperatorId,
     /// Over all tasks, at the point that it has reached.
     pub rows: f64,
-    pub row_size: f64,
+    pub row_size: Bounded,
+    /// How it came by that, if it is not exact.
+    pub known: Known,
     /// The same as `top` gives them. Steps that hold no memory become operators only once it matters.
     stated_rows: f64,
-    stated_size: f64,
-    /// Whether the row size rests on a guess.
-    pub is_guessed: bool,
+    /// None if the next operator must state the size with its bounds.
+    stated_size: Option<f64>,
     /// Whether the row count follows the partition count, as after a partial aggregate.
     pub is_partial: bool,
     /// Whether any of its operators takes execution memory.
@@ -50,8 +52,6 @@ pub struct Found {
     pub reads_files: bool,
     pub runs_python: bool,
     pub runs_user_code: bool,
-    /// Whether computing a cache holds rows whose size is a guess.
-    pub holds_guesses: bool,
 }
 
 impl Found {
@@ -66,7 +66,6 @@ impl Found {
         self.reads_files |= other.reads_files;
         self.runs_python |= other.runs_python;
         self.runs_user_code |= other.runs_user_code;
-        self.holds_guesses |= other.holds_guesses;
     }
 }
 
@@ -75,10 +74,10 @@ impl Flow {
         Self {
             top: job.add(input),
             rows,
-            row_size,
+            row_size: Bounded::exactly(row_size),
+            known: Known::Assumed,
             stated_rows: rows,
-            stated_size: row_size,
-            is_guessed: false,
+            stated_size: Some(row_size),
             is_partial: false,
             holds_memory: false,
             found: Found::default(),
@@ -92,32 +91,38 @@ impl Flow {
     /// Adds an operator that takes the rows as they now are.
     pub fn apply(&mut self, job: &mut Job, unary: Unary) {
         if matches!(unary, Unary::Sort(_) | Unary::ObjectAggregate(_)) {
-            self.expose_guess();
+            self.expose_bounds();
         }
         self.settle(job);
         self.add(job, Operator::Apply(unary, self.top));
     }
 
-    /// Has the next operator state a guessed row size, changed or not, so that it can be fitted.
-    pub fn expose_guess(&mut self) {
-        if self.is_guessed {
-            self.stated_size = 0.0;
-        }
+    /// Notes that the row size comes only from the bytes that rows take in files.
+    pub fn doubt_size(&mut self) {
+        self.row_size = UNSEEN_ROW.map(|factor| factor * self.row_size.likely);
+    }
+
+    /// Has the next operator state the bounds of the row size, since it holds the rows.
+    pub fn expose_bounds(&mut self) {
+        self.stated_size = self.stated_size.filter(|_| self.row_size.is_exact());
     }
 
     /// Notes what the last operator gives by its own keys.
-    pub fn gives(&mut self, rows: f64, row_size: f64) {
+    pub fn gives(&mut self, rows: f64, row_size: Bounded) {
         self.rows = rows;
         self.stated_rows = rows;
         self.row_size = row_size;
-        self.stated_size = row_size;
+        self.stated_size = Some(row_size.likely);
     }
 
     /// Brings the operators up to date with the rows.
     pub fn settle(&mut self, job: &mut Job) {
         let differs = |now: f64, stated: f64| (now - stated).abs() > NEGLIGIBLE * now.max(stated);
         let rows = differs(self.rows, self.stated_rows).then(|| count(self.rows));
-        let size = differs(self.row_size, self.stated_size).then(|| row_size(self.row_size));
+        let size = match self.stated_size {
+            Some(stated) => differs(self.row_size.likely, stated).then(|| row_size(self.row_size.likely).into()),
+            None => Some(figure(self.row_size, self.known)),
+        };
         self.gives(self.rows, self.row_size);
         match &mut job[self.top] {
             _ if rows.is_none() && size.is_none() => {}
@@ -131,9 +136,10 @@ impl Flow {
 
     /// Follows its rows with those of another stream.
     pub fn chain(mut self, job: &mut Job, other: Self) -> Self {
-        let (rows, bytes) = (self.rows + other.rows, self.rows * self.row_size + other.rows * other.row_size);
+        let rows = self.rows + other.rows;
+        let mean = self.row_size.with(other.row_size, |ours, theirs| (ours * self.rows + theirs * other.rows) / rows);
         self.meet(job, other, Operator::Union);
-        self.gives(rows, if rows > 0.0 { bytes / rows } else { self.row_size });
+        self.gives(rows, if rows > 0.0 { mean } else { self.row_size });
         self
     }
 
@@ -155,7 +161,6 @@ impl Flow {
         self.settle(job);
         other.settle(job);
         self.add(job, operator([self.top, other.top]));
-        self.is_guessed |= other.is_guessed;
         self.holds_memory |= other.holds_memory;
         self.note(other);
     }

@@ -47,6 +47,11 @@ impl<'a> StageLog<'a> {
         cached.binary_search_by_key(&rdd.id, |(id, _)| *id).ok().map(|at| cached[at].1)
     }
 
+    /// Whether its spills are a Python worker's, if it has one. No SQL operator then explains them.
+    pub fn spills_in_python(&self) -> bool {
+        self.run.spilled() && self.plan.is_none()
+    }
+
     pub fn written_exchange(&self) -> Option<&'a PlanNode> {
         self.plan.as_ref().filter(|plan| plan.writes_root).map(|plan| &**plan.root)
     }

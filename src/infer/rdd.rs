@@ -9,13 +9,20 @@ use super::{
     run::LoggedRun,
     shuffle::{self, Read},
     source, sql,
-    stats::{self, count, ratio, row_size},
+    stats::{self, count, figure, ratio, row_size},
 };
 use crate::{
     eventlog::{Rdd, Task},
-    fitted::import::{EVEN_OBJECTS, MOST_LISTED, MOST_RDDS},
+    fitted::{
+        self,
+        import::{EVEN_OBJECTS, MOST_LISTED, MOST_RDDS, SAMPLED_OBJECTS, UNSEEN_ROW},
+    },
     operators::{Collection, Keeps, Unary},
-    scenario::{format::Records, job::Dataset},
+    scenario::{
+        format::{Figure, Known, Records},
+        job::Dataset,
+    },
+    units::Bounded,
 };
 
 /// What reading a shuffle does.
@@ -168,13 +175,17 @@ fn collect(draft: &mut Draft<'_>, log: &StageLog<'_>, rdd: &Rdd, flow: &mut Flow
     let held: Vec<_> = read.iter().map(|records| records * scale).collect();
     let packed = ratio(run.total(|task| task.shuffle_read_bytes.0), run.total(|task| task.shuffle_read_records));
     let sizes = object_sizes(run, flow, &held, share, packed);
-    collection.object_size = sizes.mean.map(row_size);
+    let measured = |mean| figure(Bounded::around(mean, SAMPLED_OBJECTS), Known::Measured);
+    collection.object_size = Some(sizes.mean.map_or_else(|| assumed_object_size(flow), measured));
     if run.is_whole() && sizes.each.len() <= MOST_LISTED && stats::spread(&sizes.each) > EVEN_OBJECTS {
         collection.object_sizes = sizes.each.into_iter().map(row_size).collect();
     }
     flow.apply(&mut draft.job, Unary::Collection(collection));
     flow.gives(kept, flow.row_size);
-    flow.is_guessed = false;
+}
+
+pub fn assumed_object_size(flow: &Flow) -> Figure {
+    figure(UNSEEN_ROW.map(|factor| factor * flow.row_size.likely * fitted::OBJECT_EXPANSION), Known::Assumed)
 }
 
 /// The part of a task's peak that its reader holds, where its writer holds some too.
@@ -229,7 +240,6 @@ pub fn size_writer(
     let written = run.each(|task| task.shuffle_write_records);
     if kind != ShuffleKind::Combine && !flow.holds_memory && run.tasks().all(|task| is_paged(task.peak_execution.0)) {
         dataset.records = Some(Records::Primitives);
-        flow.is_guessed = false;
         return;
     }
     let share = if flow.holds_memory { 1.0 - reader_share(draft, log) } else { 1.0 };
@@ -237,6 +247,9 @@ pub fn size_writer(
     dataset.object_size = object_sizes(run, flow, &written, share, packed).mean.map(row_size);
     if kind == ShuffleKind::Combine {
         let kept = run.whole(&written);
+        if is_tree_step(draft, run) {
+            flow.rows = kept;
+        }
         let scale = ratio(flow.rows.max(kept), stats::sum(&written));
         let rows: Vec<_> = written.iter().map(|records| records * scale * ratio(stats::sum(&written), kept)).collect();
         let space = key_space(&rows, 1.0, stats::sum(&written), None);
@@ -247,6 +260,12 @@ pub fn size_writer(
         dataset.rows = None;
         dataset.assumed.add("that each input record gives one record to combine");
     }
+}
+
+/// `treeAggregate` folds each partition into one record before its shuffle combines any.
+fn is_tree_step(draft: &Draft<'_>, run: &LoggedRun<'_>) -> bool {
+    let reader = run.top.and_then(|top| draft.shuffled_into.get(&top.id));
+    reader.is_some_and(|reader| matches!(reader.scope.as_deref(), Some("treeAggregate" | "treeReduce")))
 }
 
 struct ObjectSizes {

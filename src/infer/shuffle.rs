@@ -19,7 +19,7 @@ use crate::{
     limits,
     plan::{Conditions, Packer, sql_partitions},
     scenario::{
-        format::{Partitioning, Partitions, Records},
+        format::{Partitioning, Partitions, Records, Size},
         job::{DataId, Dataset, Job, Operator, StageId},
     },
     settings::Settings,
@@ -102,7 +102,8 @@ fn destination(draft: &Draft<'_>, run: &LoggedRun<'_>) -> Option<(ShuffleKind, u
 /// Whether the shuffle writer sorts or combines.
 pub fn writer_holds_memory(draft: &Draft<'_>, log: &StageLog<'_>) -> bool {
     let exchange = log.written_exchange().map(|exchange| &*exchange.description);
-    let partitions = exchange.and_then(text::partition_count).or(destination(draft, &log.run).map(|(_, count)| count));
+    let of_exchange = exchange.and_then(|exchange| partition_count(exchange, &log.settings.all));
+    let partitions = of_exchange.or(destination(draft, &log.run).map(|(_, count)| count));
     log.run.stage().writes_shuffle
         && (partitions.is_none_or(|count| count > log.settings.all.bypass_merge_threshold as usize)
             || exchange.is_some_and(|text| text.contains("RoundRobin"))
@@ -121,7 +122,7 @@ pub fn write(draft: &mut Draft<'_>, log: &StageLog<'_>, writer: StageId, flow: &
     let each = match (ratio(size, rows), ratio(bytes, rows)) {
         (each, _) if each > 0.0 => each,
         (_, packed) if packed > 0.0 => packed / fitted::COMPRESSION,
-        _ => flow.row_size,
+        _ => flow.row_size.likely,
     };
     let mut dataset = Dataset {
         rows: (!flow.is_partial).then(|| count(rows)),
@@ -131,7 +132,7 @@ pub fn write(draft: &mut Draft<'_>, log: &StageLog<'_>, writer: StageId, flow: &
     };
     let mut partitions = None;
     if let Some(exchange) = exchange {
-        partitions = text::partition_count(&exchange.description);
+        partitions = partition_count(&exchange.description, &log.settings.all);
         divide_exchange(&mut dataset, &exchange.description, partitions, &log.settings.all);
         dataset.on = draft.plans.shuffle_key(run, exchange);
     } else if let Some((kind, count)) = destination(draft, run).filter(|(kind, _)| *kind != ShuffleKind::Sql) {
@@ -146,6 +147,13 @@ pub fn write(draft: &mut Draft<'_>, log: &StageLog<'_>, writer: StageId, flow: &
     Some(data)
 }
 
+/// Spark cuts a long partitioning short before its count. It is the setting's, unless the query named one.
+fn partition_count(exchange: &str, settings: &Settings) -> Option<usize> {
+    let follows =
+        ["ENSURE_REQUIREMENTS", "REPARTITION_BY_COL", "REBALANCE_"].iter().any(|origin| exchange.contains(origin));
+    text::partition_count(exchange).or(follows.then(|| sql_partitions(settings) as usize))
+}
+
 fn divide_exchange(dataset: &mut Dataset, description: &str, partitions: Option<usize>, settings: &Settings) {
     let by_setting = sql_partitions(settings) as usize;
     let is_round_robin = description.contains("RoundRobin");
@@ -155,6 +163,11 @@ fn divide_exchange(dataset: &mut Dataset, description: &str, partitions: Option<
         if !is_asked && description.contains("ENSURE_REQUIREMENTS") {
             dataset.assumed.add("that no setting moves its partition count");
         }
+    }
+    if let Some((_, rest)) = description.split_once("REBALANCE_") {
+        dataset.rebalance = Some(true);
+        dataset.advisory_size = text::items(rest).get(1).and_then(|size| size.parse().ok()).map(Size);
+        dataset.adaptive = dataset.partitions.map(|_| true);
     }
     dataset.partitioning = match description.contains("rangepartitioning") {
         true => Some(Partitioning::Range),
@@ -184,7 +197,9 @@ pub fn read(draft: &mut Draft<'_>, log: &StageLog<'_>, writer: Option<u32>, read
     let flows = draft.shuffles.outputs.get_mut(&writer?)?.iter_mut().map(|output| {
         let input = if read.is_local { Operator::Scan(output.data) } else { Operator::Read(output.data) };
         let mut flow = Flow::new(job, input, output.rows, output.row_size);
-        flow.is_guessed = output.is_guessed;
+        if output.is_guessed {
+            flow.doubt_size();
+        }
         flow.found.needs.push(output.writer);
         if !output.is_shaped && !read.is_local {
             flow.found.counted.push((output.data, shape(&mut job[output.data], log, output, read)));
@@ -201,7 +216,7 @@ fn shape(dataset: &mut Dataset, log: &StageLog<'_>, output: &mut MapOutput, read
         dataset.partitions = Some(Partitions::Fixed(read.partitions.max(1) as u64));
     }
     let partitions = *output.partitions.get_or_insert(read.partitions);
-    let sizes = partition_rows(log, read, partitions);
+    let sizes = partition_rows(log, read, partitions, dataset.advisory_size.map(f64::from));
     output.is_shaped = sizes.is_some();
     dataset.skew = sizes.and_then(|sizes| skew::of_partitions(&sizes));
     let estimate = read.estimate.filter(|estimate| BELIEVED_ESTIMATES.contains(estimate));
@@ -213,7 +228,7 @@ fn shape(dataset: &mut Dataset, log: &StageLog<'_>, output: &mut MapOutput, read
 }
 
 /// The rows of each partition as it was written, if this stage's tasks show them.
-fn partition_rows(log: &StageLog<'_>, read: &Read, partitions: usize) -> Option<Vec<f64>> {
+fn partition_rows(log: &StageLog<'_>, read: &Read, partitions: usize, advisory_size: Option<f64>) -> Option<Vec<f64>> {
     if !log.run.is_whole() || read.partitions != log.run.partitions || partitions > limits::PARTITIONS.most as usize {
         return None;
     }
@@ -233,7 +248,7 @@ fn partition_rows(log: &StageLog<'_>, read: &Read, partitions: usize) -> Option<
     if rows.len() >= partitions {
         return (rows.len() == partitions).then_some(rows);
     }
-    let packer = Packer::new(stats::sum(&bytes), Conditions::nominal(&log.settings.all));
+    let packer = Packer::new(stats::sum(&bytes), advisory_size, Conditions::nominal(&log.settings.all));
     let limit = packer.largest_pack(fitted::MAP_STATUS_ESTIMATE);
     let single: Vec<_> = bytes.iter().map(|bytes| *bytes > limit && rows.len() > 1).collect();
     Some(skew::uncoalesce(&rows, &bytes, &single, partitions))

@@ -39,7 +39,7 @@ pub fn plain(draft: &mut Draft<'_>, run: &LoggedRun<'_>) -> Flow {
     let rows = if stats::sum(&read) > 0.0 { read } else { run.each(|task| task.shuffle_write_records) };
     let each = stats::ratio(bytes, run.whole(&rows));
     let mut flow = add(draft, run, &rows, if each > 0.0 { each } else { fitted::ROW_SIZE }, None);
-    flow.is_guessed = true;
+    flow.doubt_size();
     flow.found.reads_files = bytes > 0.0;
     flow
 }

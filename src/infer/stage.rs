@@ -12,13 +12,13 @@ use super::{
     rdd::{self, is_sql},
     run::LoggedRun,
     shuffle, sql,
-    stats::{self, row_size, size},
+    stats::{self, size},
     time,
 };
 use crate::{
     Time,
     eventlog::Rdd,
-    fitted::{self, import::NOTABLE_PEAK},
+    fitted::import::NOTABLE_PEAK,
     operators::{Collection, Keeps, Sort, Unary},
     scenario::{
         format::{Count, ObservedStage, Span, Unseen},
@@ -73,7 +73,7 @@ fn demand<'a>(draft: &mut Draft<'a>, log: &StageLog<'a>, id: StageId) -> (Stage,
     draft.caches.note_reads(&log.run, &flow);
 
     let mut unmodelled = log.unmodelled.clone();
-    if log.run.spilled() && flow.found.runs_python && log.plan.is_none() {
+    if flow.found.runs_python && log.spills_in_python() {
         unmodelled.add("aggregation in Python");
     }
     if unmodelled.0.is_empty() && holds_unexplained_memory(draft, log, &flow) {
@@ -84,7 +84,6 @@ fn demand<'a>(draft: &mut Draft<'a>, log: &StageLog<'a>, id: StageId) -> (Stage,
         draft.results.extend(log.plan.as_ref().and_then(|plan| sql::signature(plan.root)).map(|last| (last, id)));
     }
     let mut found = flow.found;
-    found.holds_guesses |= flow.is_guessed && flow.holds_memory;
     found.variables.sort_unstable();
     found.variables.dedup();
     let (broadcasts, assumed) = (found.variables.clone(), found.assumed.clone());
@@ -110,13 +109,12 @@ fn holds_unexplained_memory(draft: &Draft<'_>, log: &StageLog<'_>, flow: &Flow) 
 }
 
 fn assume_holder(draft: &mut Draft<'_>, log: &StageLog<'_>, flow: &mut Flow) {
-    flow.is_guessed = true;
-    flow.found.holds_guesses = true;
+    flow.doubt_size();
     if log.plan.is_some() || log.run.rdds.values().any(|rdd| is_sql(rdd) && rdd.scope.is_some()) {
         flow.apply(&mut draft.job, Unary::Sort(Sort { radix: Some(false) }));
         flow.assume("a sort, for memory that no logged operator explains");
     } else {
-        let object_size = Some(row_size(flow.row_size * fitted::OBJECT_EXPANSION));
+        let object_size = Some(rdd::assumed_object_size(flow));
         flow.apply(&mut draft.job, Unary::Collection(Collection { object_size, ..Collection::new(Keeps::Groups) }));
         flow.assume("a collection, for memory that no logged operator explains");
     }
@@ -143,7 +141,6 @@ fn facts(draft: &Draft<'_>, log: &StageLog<'_>, found: &Found) -> Facts {
         tasks: run.planned() as f64,
         peak: run.peak(),
         held: Some(held).filter(|held| *held > 0.0),
-        is_guessed: found.holds_guesses,
         runs_python: found.runs_python,
         death: run.memory_failure(),
         computes: found.computes.clone(),

@@ -2,7 +2,8 @@
 
 use crate::{
     Time,
-    scenario::format::{Count, Size, Span},
+    scenario::format::{Count, Figure, Known, Size, Span},
+    units::Bounded,
 };
 
 pub fn sum(values: &[f64]) -> f64 {
@@ -66,6 +67,14 @@ pub fn size(value: f64) -> Size {
 /// The size of a mean row.
 pub fn row_size(value: f64) -> Size {
     Size(rounded(value.clamp(0.0, 2e9), 5))
+}
+
+/// The same with its bounds, unless it is exact.
+pub fn figure(size: Bounded, known: Known) -> Figure {
+    let likely = row_size(size.likely);
+    let [min, max] = [size.min, size.max].map(|bound| row_size(rounded(bound, 3)).0);
+    let (min, max) = (Some(Size(min.min(likely.0))), Some(Size(max.max(likely.0))));
+    if size.is_exact() { likely.into() } else { Figure { likely, min, max, known: Some(known) } }
 }
 
 pub fn span(seconds: f64) -> Span {

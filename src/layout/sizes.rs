@@ -233,7 +233,14 @@ fn page_header(settings: &Settings, mode: MemoryMode) -> Bytes {
 fn slots(settings: &Settings) -> u32 {
     const PARTS: u64 = 1_000_000_000;
     let task = ((settings.task_cpus * PARTS as f64).round() as u64).max(1);
-    let slots = if settings.runs_tasks() { u64::from(settings.executor_cores) * PARTS / task } else { 1 };
+    let by_cores = u64::from(settings.executor_cores) * PARTS / task;
+    // `ResourceProfile.calculateTasksAndLimitingResource`: a GPU is shared by a whole number of tasks.
+    let by_gpus = match settings.executor_gpus.zip(settings.task_gpus.filter(|each| *each > 0.0)) {
+        Some((gpus, each)) if each < 1.0 => u64::from(gpus).saturating_mul((1.0 / each) as u64),
+        Some((gpus, each)) => (f64::from(gpus) / each) as u64,
+        None => u64::MAX,
+    };
+    let slots = if settings.runs_tasks() { by_cores.min(by_gpus) } else { 1 };
     slots.clamp(1, u32::MAX.into()) as u32
 }
 

@@ -1,5 +1,6 @@
 //! How people write the values of a scenario: numbers with units, names in any case, and tables with a short form.
 
+mod figure;
 mod scalar;
 
 use std::{fmt, marker::PhantomData};
@@ -13,6 +14,7 @@ use serde::{
     },
 };
 
+pub use figure::{Figure, Known};
 pub use scalar::{Count, Names, Share, Size, Span};
 
 /// A value with a short form, a number or text, and perhaps a long one, a table or list.

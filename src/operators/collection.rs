@@ -4,7 +4,7 @@ use super::{Effect, Exec, Properties, Rows, TaskBuilder, Transform};
 use crate::{
     consumers::{KeyCurve, Spillable, SpillableSpec},
     fitted::work,
-    notation::{Count, Size},
+    notation::{Count, Figure, Size},
 };
 
 /// What a collection keeps of the records that it reads.
@@ -24,7 +24,7 @@ pub struct Collection {
     pub keeps: Keeps,
     pub keys: Option<Count>,
     /// Heap bytes of each record that it keeps.
-    pub object_size: Option<Size>,
+    pub object_size: Option<Figure>,
     /// Spark's estimate of that in each task.
     pub object_sizes: Vec<Size>,
 }
@@ -38,7 +38,7 @@ impl Collection {
     pub(super) fn with_mean_size(&self) -> Self {
         let sizes = &self.object_sizes;
         let mean = (!sizes.is_empty()).then(|| Size(sizes.iter().map(|size| size.0).sum::<f64>() / sizes.len() as f64));
-        Self { object_size: self.object_size.or(mean), ..self.clone() }
+        Self { object_size: self.object_size.or(mean.map(Figure::from)), ..self.clone() }
     }
 }
 
@@ -47,8 +47,8 @@ impl Exec for Collection {
         Properties { holder: Some("collection"), takes_objects: true, ..Properties::default() }
     }
 
-    fn row_sizes(&self) -> Vec<(&'static str, Option<Size>)> {
-        let each = self.object_sizes.iter().map(|size| ("object_sizes", Some(*size)));
+    fn row_sizes(&self) -> Vec<(&'static str, Option<Figure>)> {
+        let each = self.object_sizes.iter().map(|size| ("object_sizes", Some((*size).into())));
         each.chain([("object_size", self.object_size)]).collect()
     }
 

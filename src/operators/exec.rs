@@ -3,14 +3,14 @@
 use std::fmt::Debug;
 
 use super::{Rows, TaskBuilder, Transform};
-use crate::notation::Size;
+use crate::notation::Figure;
 
 /// An operator with one input.
 pub trait Exec: Debug + Send + Sync {
     fn properties(&self) -> Properties;
 
     /// Its keys that size one row or record, by name. The scenario refuses any that Spark could not hold.
-    fn row_sizes(&self) -> Vec<(&'static str, Option<Size>)> {
+    fn row_sizes(&self) -> Vec<(&'static str, Option<Figure>)> {
         Vec::new()
     }
 

@@ -148,6 +148,6 @@ impl Exec for JoinBuffer {
     }
 
     fn build(&self, task: &mut TaskBuilder<'_>) {
-        task.buffer_groups("join buffer", task.settings.join_buffer_rows as f64);
+        task.buffer_groups("join buffer", task.settings.join_buffer_rows as f64, task.settings.join_spill_rows);
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{Effect, Exec, Properties, Resize, Role, Rows};
 use crate::{
     fitted::work,
-    notation::{Count, Size},
+    notation::{Count, Figure},
 };
 
 /// The rows that leave an operator.
@@ -16,7 +16,7 @@ pub struct Map {
     /// "number of output rows"; unchanged if left out.
     pub rows: Option<Count>,
     /// Bytes of each; unchanged if left out.
-    pub row_size: Option<Size>,
+    pub row_size: Option<Figure>,
 }
 
 impl Exec for Map {
@@ -24,7 +24,7 @@ impl Exec for Map {
         Properties { role: Role::Narrow, ..Properties::default() }
     }
 
-    fn row_sizes(&self) -> Vec<(&'static str, Option<Size>)> {
+    fn row_sizes(&self) -> Vec<(&'static str, Option<Figure>)> {
         vec![("row_size", self.row_size)]
     }
 

@@ -10,6 +10,7 @@ mod hash_aggregate;
 mod join;
 mod map;
 mod object_aggregate;
+mod python_eval;
 mod rows;
 mod sort;
 mod task;
@@ -37,6 +38,7 @@ pub enum Unary {
     ObjectAggregate(ObjectAggregate),
     Window(Window),
     Collection(Collection),
+    PythonEval,
 }
 
 impl Unary {
@@ -48,6 +50,7 @@ impl Unary {
             Self::HashAggregate(aggregate) => Arc::new(aggregate.clone()),
             Self::ObjectAggregate(aggregate) => Arc::new(aggregate.clone()),
             Self::Window(window) => Arc::new(window.clone()),
+            Self::PythonEval => Arc::new(python_eval::PythonEval),
             Self::Collection(collection) => Arc::new(collection.with_mean_size()),
         }
     }

@@ -7,7 +7,7 @@ use super::{Effect, Exec, Properties, Role, Rows, Stream, TaskBuilder, rows::LON
 use crate::{
     consumers::{Sorter, SorterKind, SorterSpec},
     fitted::work,
-    notation::{Count, Size},
+    notation::{Count, Figure, Size},
 };
 
 /// An aggregate whose buffers are heap objects.
@@ -20,6 +20,8 @@ pub struct ObjectAggregate {
     pub partial: Option<bool>,
     /// Bytes of the grouping key as a row of its own.
     pub key_size: Option<Size>,
+    /// Whether there is one grouping key, of a fixed-width type; false if left out.
+    pub radix: Option<bool>,
     /// Heap that each input row adds to its key's buffer, as in `collect_list`; none if left out.
     pub value_size: Option<Size>,
     /// Bytes of an output row; the input's row size if left out.
@@ -31,12 +33,13 @@ impl Exec for ObjectAggregate {
         Properties { role: Role::of_aggregate(self.partial), holder: Some("object aggregate"), ..Properties::default() }
     }
 
-    fn row_sizes(&self) -> Vec<(&'static str, Option<Size>)> {
-        vec![("row_size", self.row_size), ("key_size", self.key_size), ("value_size", self.value_size)]
+    fn row_sizes(&self) -> Vec<(&'static str, Option<Figure>)> {
+        let sizes = [("row_size", self.row_size), ("key_size", self.key_size), ("value_size", self.value_size)];
+        sizes.map(|(key, size)| (key, size.map(Figure::from))).into()
     }
 
     fn plan(&self, rows: &mut Rows) -> Effect {
-        Effect::new(rows.aggregate(self.keys, self.partial, self.row_size), work::HASH)
+        Effect::new(rows.aggregate(self.keys, self.partial, self.row_size.map(Figure::from)), work::HASH)
     }
 
     fn build(&self, task: &mut TaskBuilder<'_>) {
@@ -48,7 +51,8 @@ impl Exec for ObjectAggregate {
             return task.hold_on_heap(task.rows_in() * value_size);
         }
         // The map's few entries go into one sorter, and all further rows into another.
-        let sorter = task.sorter(SorterKind::KeyValue, key_size + task.planned.input.row_size);
+        let kind = SorterKind::KeyValue { radix: self.radix == Some(true) };
+        let sorter = task.sorter(kind, key_size + task.planned.input.row_size);
         let mut entries = Stream { mark: task.program.mark(), ..Stream::default() };
         entries.block(task.program, Sorter::new(SorterSpec { rows: most_keys, ..sorter }, task.settings));
         task.program.hold();

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::{
     fitted,
-    notation::{Count, Size},
+    notation::{Count, Figure},
 };
 
 /// Bytes of a row of one long.
@@ -139,7 +139,7 @@ pub struct Resize {
 }
 
 impl Resize {
-    pub fn new(rows: Option<Count>, row_size: Option<Size>) -> Self {
+    pub fn new(rows: Option<Count>, row_size: Option<Figure>) -> Self {
         Self { rows: rows.map(f64::from), row_size: row_size.map(f64::from) }
     }
 }
@@ -179,7 +179,7 @@ impl Rows {
     }
 
     /// Leaves one row for each key.
-    pub fn aggregate(&mut self, keys: Option<Count>, partial: Option<bool>, row_size: Option<Size>) -> Transform {
+    pub fn aggregate(&mut self, keys: Option<Count>, partial: Option<bool>, row_size: Option<Figure>) -> Transform {
         let transform = self.apply(self.keys(keys, partial));
         self.flow.row_size = row_size.map_or(self.flow.row_size, f64::from);
         self.flow.keys = self.key_count(keys);

@@ -97,12 +97,12 @@ impl TaskBuilder<'_> {
         self.program.largest_row = self.program.largest_row.max(Bytes((values * each) as u64));
     }
 
-    /// Buffers one key's rows at a time: on the heap up to `threshold`, and beyond that in a sorter.
-    pub fn buffer_groups(&mut self, name: &'static str, threshold: f64) {
+    /// Buffers one key's rows at a time: on the heap up to `threshold`, and beyond that in a sorter of `most_rows`.
+    pub fn buffer_groups(&mut self, name: &'static str, threshold: f64, most_rows: u64) {
         let (part, row_size) = (self.stream.part, self.planned.input.row_size);
         let groups = self.planned.effect.groups.apply(part).rows;
         self.hold_on_heap(part.largest_group(groups).min(threshold) * (row_size + fitted::ROW_OBJECT));
-        let rows = self.sorter(SorterKind::RowBuffer, row_size);
+        let rows = self.sorter(SorterKind::RowBuffer { most_rows }, row_size);
         if let Some(buffer) = GroupBuffer::new(name, rows, part.largest, groups, threshold, self.settings) {
             self.program.stream(buffer.into());
         }

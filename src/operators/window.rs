@@ -26,6 +26,6 @@ impl Exec for Window {
     }
 
     fn build(&self, task: &mut TaskBuilder<'_>) {
-        task.buffer_groups("window buffer", task.settings.window_buffer_rows as f64);
+        task.buffer_groups("window buffer", task.settings.window_buffer_rows as f64, task.settings.window_spill_rows);
     }
 }

@@ -28,7 +28,7 @@ pub struct Estimate {
     pub totals: Totals,
     /// What the model cannot rule out.
     pub risks: Vec<Risk>,
-    /// The extremes over all replicas.
+    /// How far a real run may be from them.
     pub range: Range,
     /// The median replica's failures: the first of each kind in each stage, in order of time.
     pub failures: Vec<Failure>,
@@ -183,13 +183,14 @@ impl Totals {
 /// The least and the greatest of a figure.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Extremes<T> {
-    /// In the best replica.
+    /// At best.
     pub min: T,
-    /// In the worst.
+    /// At worst.
     pub max: T,
 }
 
-/// How replicas differ. Real tasks race for memory, so runs with the same settings do too.
+/// Where a real run's figures will lie, nine times in ten: tasks race for memory, a log leaves some sizes open, and the
+/// model errs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Range {
     /// How many were run; one if no race could matter.
@@ -199,6 +200,10 @@ pub struct Range {
     pub events: u64,
     /// How many of them failed.
     pub failed_replicas: u32,
+    /// The chance that the job fails of something that the model sees, from 0 to 1. Risks come on top of it.
+    pub failure_chance: f64,
+    /// The chance that it spills at all.
+    pub spill_chance: f64,
     /// Of [`Totals::failed_tasks`].
     pub failed_tasks: Extremes<u64>,
     /// Of [`Totals::memory_bytes_spilled`].

@@ -19,6 +19,9 @@ pub struct Side {
     pub maps: u64,
     /// Whether the join above it would still be right if its partitions were cut.
     pub splittable: bool,
+    /// Whether it is a `REBALANCE`, and the size that its writer asks for.
+    pub rebalance: bool,
+    pub advisory_size: Option<f64>,
 }
 
 /// Above this many partitions, map tasks report one mean size for all blocks but the huge ones.
@@ -54,8 +57,13 @@ pub fn tasks(sides: &[Side], conditions: Conditions<'_>) -> Vec<Vec<Part>> {
     let sizes: Vec<_> = sides.iter().map(Side::sizes).collect();
     let count = sides[0].parts.len();
     let together: Vec<f64> = (0..count).map(|at| sizes.iter().map(|side| side[at]).sum()).collect();
-    let packer = Packer::new(together.iter().sum(), conditions);
+    let packer = Packer::new(together.iter().sum(), sides[0].advisory_size, conditions);
     let rule = |(side, sizes): (&Side, &Vec<f64>)| {
+        if side.rebalance && sides.len() == 1 {
+            // `OptimizeSkewInRebalancePartitions`
+            let target = side.advisory_size.unwrap_or(adaptive.advisory_size.0 as f64);
+            return Some(SkewRule { threshold: target, target });
+        }
         let may_split = adaptive.skew_join && side.splittable;
         let is_large = |size: &f64| *size > adaptive.skew_threshold.0 as f64;
         (may_split && sizes.iter().any(is_large)).then(|| SkewRule::new(sizes, conditions))
@@ -81,10 +89,10 @@ pub fn tasks(sides: &[Side], conditions: Conditions<'_>) -> Vec<Vec<Part>> {
             let pieces =
                 |side: usize| skewed(side, at).map_or(vec![1.0], |rule| rule.cut(sizes[side][at], sides[side].maps));
             // Each piece of one side is joined with each piece of the other.
-            let (left, right) = (pieces(0), pieces(1));
+            let (left, right) = (pieces(0), if sides.len() > 1 { pieces(1) } else { vec![1.0] });
             for shares in left.iter().flat_map(|left| right.iter().map(move |right| [*left, *right])).take(MOST_PIECES)
             {
-                (0..2).for_each(|side| tasks[side].push(sides[side].parts[at].times(shares[side])));
+                (0..sides.len()).for_each(|side| tasks[side].push(sides[side].parts[at].times(shares[side])));
             }
         }
         start = at + 1;
@@ -165,13 +173,14 @@ pub struct Packer {
 }
 
 impl Packer {
-    /// For partitions of `total` bytes.
-    pub fn new(total: f64, Conditions { settings, parallelism }: Conditions<'_>) -> Self {
+    /// For partitions of `total` bytes, whose writer may ask for a size of its own.
+    pub fn new(total: f64, advisory_size: Option<f64>, Conditions { settings, parallelism }: Conditions<'_>) -> Self {
         let adaptive = settings.adaptive;
         let fewest =
             adaptive.min_partition_num.map_or(if adaptive.parallelism_first { parallelism } else { 1 }, u64::from);
         let least = adaptive.min_partition_size.0 as f64;
-        Self { target: (total / fewest.max(1) as f64).ceil().min(adaptive.advisory_size.0 as f64).max(least), least }
+        let advisory_size = advisory_size.unwrap_or(adaptive.advisory_size.0 as f64);
+        Self { target: (total / fewest.max(1) as f64).ceil().min(advisory_size).max(least), least }
     }
 
     /// No pack of several partitions is larger than this, if sizes are reported so many times too large.

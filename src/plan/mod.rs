@@ -74,6 +74,8 @@ pub struct Scanned<'a> {
     pub recipe: Option<Pipeline<'a>>,
     /// The time that a source takes for each row, if it is timed apart from its readers.
     pub seconds_per_row: f64,
+    /// `spark.rdd.compress`
+    compresses: bool,
 }
 
 /// What a cached row takes.
@@ -130,6 +132,12 @@ impl<'a> Planner<'a> {
         // Column batches are byte arrays already, so serializing them changes little.
         let serialized =
             stated(|cache| cache.serialized_size).unwrap_or(if is_sql { objects } else { flow.row_size.min(objects) });
+        let packing = flow.compression.unwrap_or(fitted::COMPRESSION).max(1e-3);
+        let serialized = match (data.cache.and_then(|cache| cache.compressed), self.scanned(id).compresses) {
+            (Some(false), true) => serialized * packing,
+            (Some(true), false) => serialized / packing,
+            _ => serialized,
+        };
         // `spark.sql.inMemoryColumnarStorage.batchSize`
         const BATCH_ROWS: f64 = 10_000.0;
         CachedRow {
@@ -146,7 +154,7 @@ impl<'a> Planner<'a> {
     /// A dataset keeps the partitions that it first had, as an RDD does.
     fn scan(&mut self, id: DataId, conditions: Conditions<'_>) -> Result<&Scanned<'a>> {
         if self.scans[id].is_none() {
-            let data = &self.app.data[id];
+            let (data, compresses) = (&self.app.data[id], conditions.settings.rdd_compress);
             let scanned = if data.recipe.is_empty() {
                 let (flow, parts) = if data.writer.is_some() {
                     let Shuffle { flow, maps, .. } = self.shuffle(id);
@@ -157,7 +165,13 @@ impl<'a> Planner<'a> {
                 };
                 let stated = data.compute_time.map(|time| time.as_secs() * flow.scale / flow.rows.max(1.0));
                 let assumed = if data.timed { flow.work_per_row() * fitted::SECONDS_PER_BYTE } else { 0.0 };
-                Scanned { flow, rows: Rows::new(flow, parts), recipe: None, seconds_per_row: stated.unwrap_or(assumed) }
+                Scanned {
+                    flow,
+                    rows: Rows::new(flow, parts),
+                    recipe: None,
+                    seconds_per_row: stated.unwrap_or(assumed),
+                    compresses,
+                }
             } else {
                 let goal = pipeline::Goal {
                     into: Some(id),
@@ -168,7 +182,7 @@ impl<'a> Planner<'a> {
                     runs: 1,
                 };
                 let (recipe, rows) = self.pipeline(&data.recipe, goal, conditions)?;
-                Scanned { flow: recipe.output, rows, recipe: Some(recipe), seconds_per_row: 0.0 }
+                Scanned { flow: recipe.output, rows, recipe: Some(recipe), seconds_per_row: 0.0, compresses }
             };
             self.splits += scanned.rows.parts.len() as u64;
             limits::SIZES.check(self.splits)?;

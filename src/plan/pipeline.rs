@@ -110,7 +110,7 @@ impl<'a> Planner<'a> {
         if let Some(data) = pipeline.largest_input().and_then(|input| input.step.shuffle()) {
             pipeline.hot_key_share = self.app.data[data].key_law.heavy.iter().map(|key| key.share).fold(0.0, f64::max);
         }
-        pipeline.divide_time(goal, tasks);
+        pipeline.divide_time(goal, tasks, self.app.guess.factor(fitted::range::FILLING));
         Ok((pipeline, rows))
     }
 
@@ -142,13 +142,15 @@ impl<'a> Planner<'a> {
             return Ok((count, reads.into_iter().map(deal).collect()));
         }
         let side = |(id, splittable): (&DataId, bool)| {
-            let (shuffle, estimate) = (self.shuffle(*id), self.app.data[*id].size_estimate);
+            let (shuffle, data) = (self.shuffle(*id), &self.app.data[*id]);
             Side {
                 parts: deal(*id),
                 packed_row: shuffle.flow.packed_row(),
-                estimate,
+                estimate: data.size_estimate,
                 maps: shuffle.maps.max(1),
                 splittable,
+                rebalance: data.rebalance,
+                advisory_size: data.advisory_size,
             }
         };
         let sides: Vec<_> = reads
@@ -243,10 +245,11 @@ impl<'a> Pipeline<'a> {
         inputs.max_by(|a, b| a.planned.output.bytes().total_cmp(&b.planned.output.bytes()))
     }
 
-    /// Shares the stated time among the steps by their work. Without one, work goes at the usual rate.
-    fn divide_time(&mut self, goal: Goal, tasks: u64) {
+    /// Shares the stated time among the steps by their work. Without one, work goes at the usual rate. Operators
+    /// take their rows in `haste` times as fast as usual.
+    fn divide_time(&mut self, goal: Goal, tasks: u64, haste: f64) {
         let per_row = |Planned { input, output, effect }: Planned| {
-            (effect.work.0 * input.work_per_row(), effect.work.1 * output.work_per_row())
+            (effect.work.0 * input.work_per_row() / haste, effect.work.1 * output.work_per_row())
         };
         let of_step = |step: &PlannedStep<'_>| {
             let (entering, leaving) = per_row(step.planned);

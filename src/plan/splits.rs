@@ -44,22 +44,30 @@ pub struct FileSplits {
     /// The splits that the files' ends make, and the most ends in one.
     packs: f64,
     ends_per_pack: f64,
+    /// How many of those splits and packs one task reads.
+    per_task: f64,
 }
 
 impl FileSplits {
     pub fn new(size: f64, files: f64, Conditions { settings, parallelism }: Conditions<'_>) -> Result<Self> {
         let (open_cost, file_size) = (settings.open_cost.0 as f64, size / files);
-        let per_core = ((size + files * open_cost) / parallelism as f64).floor();
+        let fewest = settings.min_file_partitions.map_or(parallelism, u64::from);
+        let per_core = ((size + files * open_cost) / fewest as f64).floor();
         let split_size = per_core.max(open_cost).min(settings.max_partition_bytes.0 as f64).max(1.0);
         let (whole, end) = ((file_size / split_size).floor(), file_size % split_size);
         let ends_per_pack = ((split_size + open_cost) / (end + open_cost)).floor().max(1.0);
         let packs = if end > 0.0 || whole == 0.0 { (files / ends_per_pack).ceil() } else { 0.0 };
-        checked(files * whole + packs)?;
-        Ok(Self { files, file_size, split_size, whole, packs, ends_per_pack })
+        let splits = checked(files * whole + packs)? as f64;
+        let too_many = settings.max_file_partitions.map(f64::from).filter(|most| splits > *most);
+        let per_task = too_many.map_or(1.0, |most| {
+            let desired = (size + files * (whole + end.min(1.0).ceil()) * open_cost) / most;
+            ((desired + open_cost) / (split_size + open_cost)).floor().max(1.0)
+        });
+        Ok(Self { files, file_size, split_size, whole, packs, ends_per_pack, per_task })
     }
 
     pub fn count(&self) -> u64 {
-        (self.files * self.whole + self.packs) as u64
+        ((self.files * self.whole + self.packs) / self.per_task).ceil() as u64
     }
 
     /// The bytes that each split reads. A row group goes whole to the split that holds its middle.
@@ -75,6 +83,7 @@ impl FileSplits {
         };
         let end = self.file_size - before(self.whole * self.split_size);
         let of_pack = |index: u64| end * self.ends_per_pack.min(self.files - index as f64 * self.ends_per_pack);
-        (0..(self.files * self.whole) as u64).map(of_whole).chain((0..self.packs as u64).map(of_pack)).collect()
+        let splits = (0..(self.files * self.whole) as u64).map(of_whole).chain((0..self.packs as u64).map(of_pack));
+        splits.collect::<Vec<_>>().chunks(self.per_task as usize).map(|task| task.iter().sum()).collect()
     }
 }

@@ -11,7 +11,7 @@ use toml::{
 
 use super::{
     Edit,
-    format::{self, ScenarioFile, Size},
+    format::{self, Figure, ScenarioFile, Size},
     spelling,
     tree::{Value, empty_table, graft, leaves, respan, unplaced},
 };
@@ -203,6 +203,18 @@ impl<'a> Cursor<'a> {
     /// Bytes of one row or record, which Spark keeps in an array.
     pub fn row_size(self, key: &str, value: Option<Size>) -> Result<Option<f64>> {
         self.within(key, value.map(f64::from), 0.0..=f64::from(i32::MAX))
+    }
+
+    /// The same, for one that may have bounds. Both are then needed.
+    pub fn bounded_row_size(self, key: &str, value: Option<Figure>) -> Result<()> {
+        let Some(figure) = value else { return Ok(()) };
+        self.row_size(key, Some(figure.likely))?;
+        let (min, max) = figure.bounds();
+        if min <= figure.likely.0 && figure.likely.0 <= max && max <= f64::from(i32::MAX) {
+            return Ok(());
+        }
+        let help = "state `min`, `likely` and `max` in that order, and under 2 GiB".to_owned();
+        Err(self.key(key).error(format!("the bounds of {key} do not hold its likely value")).help(help))
     }
 
     /// This table as Spark settings. Dotted keys need no quotes, and `spark.` may be left off.

@@ -18,7 +18,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use crate::{Error, Result, error::did_you_mean, layout::Processes, settings::Conf};
+use crate::{Error, Result, error::did_you_mean, layout::Processes, settings::Conf, units::Guess};
 use document::{Cursor, Document};
 use format::ScenarioFile;
 use job::Job;
@@ -137,6 +137,13 @@ impl Scenario {
     pub(crate) fn imported(job: Arc<Job>, file: ScenarioFile) -> Result<Self> {
         let file = Arc::new(file);
         Self::new(job, file.clone(), Cursor::default(), Source::Imported(file))
+    }
+
+    /// The same, with its bounded figures taken at this guess. See [`Job::at`].
+    pub(crate) fn at(&self, guess: Guess, packing: f64) -> Result<Self> {
+        let job = self.job.at(guess, packing);
+        let application = Arc::new(Application { guess, ..job.compile()? });
+        Ok(Self { job: job.into(), application, ..self.clone() })
     }
 
     fn build(source: Source, edits: Vec<Edit>) -> Result<Self> {

@@ -12,6 +12,7 @@ use crate::{
     Bytes, Time,
     operators::{Build, Exec, Properties, Resize, Role},
     settings::Conf,
+    units::Guess,
 };
 
 #[derive(Debug, Default)]
@@ -29,6 +30,8 @@ pub struct Application {
     pub has_lineage: bool,
     /// The places of all stages, in the order of those that they count in.
     pub parts: Vec<usize>,
+    /// What to take for granted where no figure says: when in a task its operators fill, and how a new shuffle packs.
+    pub guess: Guess,
 }
 
 impl Application {
@@ -89,6 +92,7 @@ pub struct CompiledStage {
     /// Whether its Python workers take Arrow batches, and the size of a row in them if that is stated.
     pub uses_arrow: bool,
     pub python_row_size: Option<f64>,
+    pub aggregates_in_python: bool,
     pub unmodelled: bool,
 }
 
@@ -157,6 +161,8 @@ pub struct Data {
     pub partitions: Partitions,
     pub partitioning: Partitioning,
     pub adaptive: bool,
+    pub rebalance: bool,
+    pub advisory_size: Option<f64>,
     pub size_estimate: f64,
     pub records: Records,
     pub combine: bool,
@@ -217,5 +223,6 @@ pub struct Persistence {
     pub level: StorageLevel,
     pub size: Option<f64>,
     pub serialized_size: Option<f64>,
+    pub compressed: Option<bool>,
     pub elements: Option<f64>,
 }

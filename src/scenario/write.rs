@@ -14,7 +14,7 @@ const NAMES: [&str; 7] = ["scan", "read", "broadcasts", "after", "unpersist", "u
 
 const IMPORT_HEADER: &str = "\
 # Imported from an event log. Rows and times are totals over a stage's tasks. `assumed` marks what the log
-# does not state, and `unmodelled` what the model cannot see into.
+# does not state, `min` and `max` bound what it leaves open, and `unmodelled` what the model cannot see into.
 ";
 
 impl ScenarioFile {
@@ -45,6 +45,7 @@ impl ScenarioFile {
             &observed,
         );
         section(&mut text, "Room that the real run proves to be enough.", "[evidence]", &changed(&self.evidence));
+        section(&mut text, "", "[uncertainty]", &changed(&self.uncertainty));
         let mut data: Vec<_> = self.data.iter().collect();
         data.sort_by_key(|(name, _)| natural_order(name));
         for (name, dataset) in data {

@@ -57,7 +57,10 @@ fn why_not_here(r: Reader<'_>, settings: &Settings, key: &Key) -> Option<String>
         elsewhere(Platform::Emr)
     } else if under("yarn.") {
         (settings.master != Master::Yarn).then(|| " outside YARN".to_owned())
-    } else if under("kubeflow.") || under("spark.kubernetes.") && key.name.ends_with(".cores") {
+    } else if under("kubeflow.")
+        || under("spark.kubernetes.") && key.name.ends_with(".cores")
+        || key == LOCAL_DIRS_IN_MEMORY
+    {
         (settings.master != Master::Kubernetes).then(|| " outside Kubernetes".to_owned())
     } else if key == TOTAL_CORES {
         (settings.master != Master::Standalone || settings.platform != Platform::Apache).then(counts)

@@ -57,6 +57,12 @@ settings! {
     DRIVER_CORES = "spark.driver.cores", Count, or("1");
     TOTAL_CORES = "spark.cores.max", Count, positive();
     TASK_CPUS = "spark.task.cpus", Number, or("1"), positive();
+    /// An executor's GPUs, which limit its slots as its cores do.
+    EXECUTOR_GPUS = "spark.executor.resource.gpu.amount", Count, since(3, 0)
+        => executor_gpus: Option<u32>;
+    /// What each task takes of them.
+    TASK_GPUS = "spark.task.resource.gpu.amount", Number, since(3, 0)
+        => task_gpus: Option<f64>;
 
     // The JVM.
     EXECUTOR_MEMORY = "spark.executor.memory", MIB, or("1g"), before(1, 5, "512m");
@@ -81,6 +87,12 @@ settings! {
     /// The limit on an executor's Python workers together; zero if there is none.
     PYSPARK_MEMORY = "spark.executor.pyspark.memory", MIB, since(2, 4)
         => pyspark_memory: Bytes;
+    /// What a Python worker takes before an RDD's aggregation in it spills.
+    PYTHON_WORKER_MEMORY = "spark.python.worker.memory", MIB, or("512m"), positive()
+        => python_worker_memory: Bytes;
+    /// Whether a pod's local files are kept in its memory.
+    LOCAL_DIRS_IN_MEMORY = "spark.kubernetes.local.dirs.tmpfs", Bool, or("false"), since(3, 0)
+        => local_dirs_in_memory: bool;
     YARN_IS_PYTHON = "spark.yarn.isPython", Bool, or("false");
     YARN_MIN_ALLOCATION = "yarn.scheduler.minimum-allocation-mb", MIB, or("1024"), positive(),
         also("spark.hadoop.yarn.scheduler.minimum-allocation-mb");
@@ -204,6 +216,9 @@ settings! {
     /// Whether lost replicas are remade.
     PROACTIVE_REPLICATION = "spark.storage.replication.proactive", Bool, or("true"), before(3, 2, "false")
         => proactive_replication: bool;
+    /// Whether serialized blocks are compressed. PySpark turns it on by itself.
+    RDD_COMPRESS = "spark.rdd.compress", Bool, or("true"), before(4, 3, "false")
+        => rdd_compress: bool;
 
     // SQL.
     /// The largest split of a file.
@@ -212,6 +227,12 @@ settings! {
     /// What opening a file counts as when splits are packed.
     OPEN_COST = "spark.sql.files.openCostInBytes", BYTES, or("4m")
         => open_cost: Bytes;
+    /// The fewest splits that a scan aims at, in place of the default parallelism.
+    MIN_FILE_PARTITIONS = "spark.sql.files.minPartitionNum", Count, positive(), since(3, 1)
+        => min_file_partitions: Option<u32>;
+    /// The most, beyond which its splits are packed together.
+    MAX_FILE_PARTITIONS = "spark.sql.files.maxPartitionNum", Count, positive(), since(3, 5)
+        => max_file_partitions: Option<u32>;
     /// Rows that a columnar reader decodes at once.
     COLUMNAR_BATCH_ROWS = "spark.sql.parquet.columnarReaderBatchSize", Count, or("4096"), positive()
         => columnar_batch_rows: u64;
@@ -234,6 +255,12 @@ settings! {
     /// Rows of one join key that stay on the plain heap.
     JOIN_BUFFER_ROWS = "spark.sql.sortMergeJoinExec.buffer.in.memory.threshold", Count, or("2147483632")
         => join_buffer_rows: u64;
+    /// Rows at which a window's buffer spills unasked.
+    WINDOW_SPILL_ROWS = "spark.sql.windowExec.buffer.spill.threshold", Count, or("2147483647"), positive()
+        => window_spill_rows: u64;
+    /// The same for a sort-merge join's.
+    JOIN_SPILL_ROWS = "spark.sql.sortMergeJoinExec.buffer.spill.threshold", Count, or("2147483647"), positive()
+        => join_spill_rows: u64;
     ARROW_BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch", Count, or("10000"), negative_is_off();
     ARROW_BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch", BYTES, or("64m"), positive(), since(4, 0);
 
@@ -253,6 +280,9 @@ settings! {
     ADAPTIVE_MIN_PARTITIONS = "spark.sql.adaptive.coalescePartitions.minPartitionNum", Count, positive();
     ADAPTIVE_INITIAL_PARTITIONS = "spark.sql.adaptive.coalescePartitions.initialPartitionNum", Count, positive();
     ADAPTIVE_SKEW_JOIN = "spark.sql.adaptive.skewJoin.enabled", Bool, or("true"), before(3, 0, "false");
+    /// Whether AQE splits a skewed join even if the operators above it then need another shuffle.
+    ADAPTIVE_FORCE_SKEW_JOIN = "spark.sql.adaptive.forceOptimizeSkewedJoin", Bool, or("false"), since(3, 3)
+        => force_skew_join: bool;
     ADAPTIVE_SKEW_FACTOR = "spark.sql.adaptive.skewJoin.skewedPartitionFactor", Number, or("5");
     ADAPTIVE_SKEW_THRESHOLD = "spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes", BYTES, or("256m");
     ADAPTIVE_BROADCAST_THRESHOLD = "spark.sql.adaptive.autoBroadcastJoinThreshold", BYTES, negative_is_off(),

@@ -7,8 +7,8 @@ use super::subject::{Subject, unless_refused};
 use crate::{
     Bytes, Result, Time, engine,
     outcome::{Estimate, Failure, FailureKind, Holder, RiskKind, overhead_room},
-    scenario::format::Guess,
     settings::Origin,
+    units::Guess,
 };
 
 /// Heaps are tried this far apart, up to this many times today's.
@@ -103,12 +103,12 @@ fn heap(subject: &Subject, today: &Estimate) -> Result<Option<Cliff>> {
     let is_safe: fn(&Estimate) -> bool =
         |run| heap_failure(run).is_none() && run.risks.iter().all(|risk| risk.kind != RiskKind::Heap);
     let (likely, max) =
-        rayon::join(|| least(Guess::Likely, survives, heaps.len()), || least(Guess::Likely, is_safe, heaps.len()));
+        rayon::join(|| least(Guess::LIKELY, survives, heaps.len()), || least(Guess::LIKELY, is_safe, heaps.len()));
     let Some(likely) = likely? else { return Ok(None) };
     let has_bounds = subject.scenario.stages().flatten().any(|stage| stage.holds.is_some());
     let (min, below) = rayon::join(
-        || least(Guess::Least, survives, if has_bounds { likely } else { 0 }),
-        || likely.checked_sub(1).map(|step| run(heaps[step], Guess::Likely)).transpose(),
+        || least(Guess::LEAST, survives, if has_bounds { likely } else { 0 }),
+        || likely.checked_sub(1).map(|step| run(heaps[step], Guess::LIKELY)).transpose(),
     );
     let below = below?.flatten();
     let failure = below.as_ref().and_then(heap_failure);

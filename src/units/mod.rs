@@ -5,7 +5,7 @@ mod bytes;
 pub(crate) mod java;
 mod time;
 
-pub(crate) use bounded::Bounded;
+pub(crate) use bounded::{Bounded, Guess};
 pub use bytes::Bytes;
 pub use time::Time;
 

@@ -4,7 +4,8 @@ use super::{Claim, Judge, StageRun};
 use crate::{
     Bytes, fitted,
     holders::Holding,
-    scenario::format::{Guess, HeapEvidence, Room, Size, Unseen},
+    scenario::format::{HeapEvidence, Room, Size, Unseen},
+    units::Guess,
 };
 
 /// The part of the pool by which cached blocks fill it more or less, as they happen to fit.
@@ -81,7 +82,7 @@ impl Judge<'_> {
     /// to fit if there is room for each of them twice, which no sample of used heap shows.
     fn unfragmented(&self, stage: &StageRun<'_>) -> Bytes {
         let others = stage.outcome.most_tasks_at_once.saturating_sub(1).max(1);
-        let array = self.holding(stage, Guess::Likely).map(|task| task.largest_array());
+        let array = self.holding(stage, Guess::LIKELY).map(|task| task.largest_array());
         array
             .filter(|array| *array > fitted::TASK_BUFFERS)
             .map_or(Bytes::ZERO, |array| self.seen(stage) + array * others.into())
@@ -104,9 +105,9 @@ impl Judge<'_> {
     /// How much more than the model gave it a task can hold in the stage's holders; `None` if a bound is open.
     fn above_likely(&self, stage: &StageRun<'_>) -> Option<Bytes> {
         let heap = |guess| self.holding(stage, guess).map_or(Bytes::ZERO, |task| task.heap());
-        let most = Some(heap(Guess::Most)).filter(|most| *most < Bytes::MAX / 2)?;
+        let most = Some(heap(Guess::MOST)).filter(|most| *most < Bytes::MAX / 2)?;
         // A scan that a changed join took in is not part of what the model gave that join's stage.
-        Some(if stage.is_merged { most } else { most.saturating_sub(heap(Guess::Likely)) })
+        Some(if stage.is_merged { most } else { most.saturating_sub(heap(Guess::LIKELY)) })
     }
 
     /// How many times as many of the stage's tasks share an executor. A race alone does not count.

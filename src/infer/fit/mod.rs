@@ -60,7 +60,7 @@ impl Import {
     /// Replays and corrects the job until nothing moves. Gives the last replay, or why the engine refused it.
     fn settle(&mut self) -> Result<Result<Trial, Error>> {
         let rounds = ((TASK_BUDGET / replay::tasks(&self.facts)) as usize).clamp(2, MOST_REPLAYS);
-        let mut searches = vec![Search::default(); self.facts.len()];
+        let mut searches = vec![None; self.facts.len()];
         let (mut rounds_left, mut rescues) = (rounds, 0);
         loop {
             let replay = match Trial::of(&mut self.job, &self.facts, Some(1))? {
@@ -81,13 +81,14 @@ impl Import {
     }
 
     /// Corrects each stage by a replay, and says whether any moved. Time is fitted only to a shape that has settled.
-    fn correct(&mut self, replay: &Trial, searches: &mut [Search], rounds_left: usize) -> bool {
+    fn correct(&mut self, replay: &Trial, searches: &mut [Option<Search>], rounds_left: usize) -> bool {
         let mut moved = false;
         for (id, search) in self.job.stage_ids().zip(searches) {
             let mut compared = replay.compare(&mut self.job, &self.facts, id);
             if compared.replayed.tasks == 0 {
                 continue;
             }
+            let search = search.get_or_insert_with(|| Search::new(&compared));
             let reshaped = stage::pin_tasks(&mut compared)
                 || rounds_left > 0 && search.step(&mut compared, &replay.estimate.layout, rounds_left == 1);
             moved |= reshaped;

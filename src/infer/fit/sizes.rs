@@ -1,77 +1,113 @@
 //! A search for the size of rows that no exchange measured, by the memory that they took.
 
-use super::{replay::Compared, stage::set_disk_factor};
+use super::replay::Compared;
 use crate::{
-    fitted::import::{LEAST_STEP_UP, LONGEST_STEP, NEAR_PAGES, NEAR_PEAK, NEAR_SPILL, ROW_FACTORS, STEP_DOWN},
-    infer::stats::{ratio, row_size},
+    fitted::import::{FITTED_ROW, LEAST_STEP_UP, LONGEST_STEP, NEAR_PAGES, NEAR_SPILL, STEP_DOWN},
+    infer::stats::{figure, ratio},
     layout::Layout,
-    operators::{Keeps, Unary},
-    scenario::{format::Size, job::Operator},
+    operators::Unary,
+    scenario::{
+        format::Known,
+        job::{Operator, OperatorId},
+    },
+    units::{Bounded, Guess},
 };
 
-/// Factors on the first guess.
+/// A row is never under its least, which its columns give. It may well be over its most.
+const FURTHEST: Guess = Guess(2.0);
+
+/// Factors on the sizes that a stage's import assumed.
 #[derive(Clone)]
 pub struct Search {
+    assumed: Vec<(OperatorId, Bounded)>,
     now: f64,
     low: Option<f64>,
     high: Option<f64>,
     /// The factor that came nearest, and how near.
     best: (f64, f64),
-    is_over: bool,
 }
 
-impl Default for Search {
-    fn default() -> Self {
-        Self { now: 1.0, low: None, high: None, best: (1.0, f64::INFINITY), is_over: false }
-    }
+/// What a replay says of the sizes.
+struct Finding {
+    /// About how many times larger they would have to be.
+    need: f64,
+    /// How nearly a match settles them; not at all if neither run shows what they took.
+    precision: Option<f64>,
 }
 
 impl Search {
-    /// Moves the stage's guessed sizes, and says whether it did. The last step goes back to the best so far.
+    pub fn new(compared: &Compared<'_>) -> Self {
+        let job = &*compared.job;
+        let recipes = compared.facts.computes.iter().filter_map(|cache| job[*cache].recipe);
+        let operators = recipes.chain([job[compared.id].root]).flat_map(|root| job.tree(root));
+        let assumed =
+            |id: OperatorId| Some((id, job[id].size().filter(|size| size.known == Some(Known::Assumed))?.bounded()));
+        Self {
+            assumed: operators.filter_map(assumed).collect(),
+            now: 1.0,
+            low: None,
+            high: None,
+            best: (1.0, f64::INFINITY),
+        }
+    }
+
+    /// Moves the sizes, and says whether it did. The last step goes back to the best so far.
     pub fn step(&mut self, compared: &mut Compared<'_>, layout: &Layout, is_last: bool) -> bool {
-        if self.is_over || !compared.facts.is_guessed || !compared.is_clean() {
+        if self.assumed.is_empty() || !compared.is_clean() {
             return false;
         }
-        let need = shortfall(compared, layout);
+        let Finding { need, precision } = finding(compared, layout);
         let error = need.ln().abs();
         if error < self.best.1 {
             self.best = (self.now, error);
         }
-        let bound = if need > 1.0 { &mut self.low } else { &mut self.high };
-        *bound = Some(self.now);
-        self.is_over = is_last || error < NEAR_SPILL;
-        let next = match (self.low, self.high) {
-            _ if self.is_over => self.best.0,
-            (Some(low), Some(high)) => (low * high).sqrt(),
-            _ => (self.now * need).clamp(ROW_FACTORS.0, ROW_FACTORS.1),
-        };
-        let change = next / std::mem::replace(&mut self.now, next);
-        if change != 1.0 {
-            resize(compared, change);
+        *(if need > 1.0 { &mut self.low } else { &mut self.high }) = Some(self.now);
+        let wanted = self.low.zip(self.high).map_or(self.now * need, |(low, high)| (low * high).sqrt());
+        let is_stuck = self.assumed.iter().all(|(_, size)| moved(*size, wanted) == moved(*size, self.now));
+        let is_over = is_last || is_stuck || error < NEAR_SPILL;
+        let next = if is_over { self.best.0 } else { wanted };
+        let has_moved = std::mem::replace(&mut self.now, next) != next;
+        self.resize(compared, precision.filter(|_| error < NEAR_SPILL));
+        if is_over {
+            self.assumed.clear();
         }
-        change != 1.0
+        has_moved
+    }
+
+    fn resize(&self, compared: &mut Compared<'_>, precision: Option<f64>) {
+        for &(id, assumed) in &self.assumed {
+            let likely = moved(assumed, self.now);
+            let mut size = Bounded { likely, max: assumed.max.max(likely), ..assumed };
+            if let Some(near) = precision.map(|precision| Bounded::around(likely, precision)) {
+                size = Bounded { min: near.min.max(size.min), likely, max: near.max.min(size.max) };
+            }
+            let known = if precision.is_none() && self.now == 1.0 { Known::Assumed } else { Known::Fitted };
+            compared.job[id].resize(figure(size, known));
+        }
     }
 }
 
-/// About how many times larger the rows would have to be.
-fn shortfall(compared: &Compared<'_>, layout: &Layout) -> f64 {
+fn moved(size: Bounded, factor: f64) -> f64 {
+    (size.likely * factor).min(size.at(FURTHEST)).max(size.min)
+}
+
+fn finding(compared: &Compared<'_>, layout: &Layout) -> Finding {
     let (real, replayed) = (compared.real_spill().0, compared.replayed.memory_bytes_spilled.0 as f64);
-    let peak = compared.replayed.peak_task_bytes.0 as f64;
+    let (peak, page) = (compared.replayed.peak_task_bytes.0 as f64, layout.page_size.0 as f64);
     // Before Spark 4, logged peaks add up operators and count broadcasts, so they speak only for a sort that is alone.
     let real_peak =
         compared.facts.held.or(is_one_sort(compared).then_some(compared.facts.peak)).filter(|real| *real > 0.0);
-    let need = match (real > 0.0, replayed > 0.0, real_peak) {
-        (true, true, _) => real / replayed,
-        (true, false, _) => ratio(real / compared.facts.tasks, peak).max(LEAST_STEP_UP),
-        (false, true, _) => STEP_DOWN,
-        (false, false, Some(real))
-            if (real - peak).abs() > (NEAR_PAGES * layout.page_size.0 as f64).max(NEAR_PEAK * real) =>
-        {
-            ratio(real, peak)
+    let (need, precision) = match (real > 0.0, replayed > 0.0, real_peak) {
+        (true, true, _) => (real / replayed, Some(FITTED_ROW)),
+        (true, false, _) => (ratio(real / compared.facts.tasks, peak).max(LEAST_STEP_UP), None),
+        (false, true, _) => (STEP_DOWN, None),
+        (false, false, Some(real)) if (real - peak).abs() > NEAR_PAGES * page => (ratio(real, peak), Some(FITTED_ROW)),
+        // Rows of less than a page are not sized by it at all.
+        (false, false, real) => {
+            (1.0, real.filter(|real| *real > 4.0 * page).map(|real| FITTED_ROW + 2.0 * page / real))
         }
-        (false, false, _) => 1.0,
     };
-    need.clamp(1.0 / LONGEST_STEP, LONGEST_STEP)
+    Finding { need: need.clamp(1.0 / LONGEST_STEP, LONGEST_STEP), precision }
 }
 
 fn is_one_sort(compared: &Compared<'_>) -> bool {
@@ -83,20 +119,4 @@ fn is_one_sort(compared: &Compared<'_>) -> bool {
         [Some(Unary::Sort(_) | Unary::Window(_))] | [Some(Unary::Sort(_)), Some(Unary::Window(_))]
     );
     is_sort && !compared.facts.writer_holds_memory
-}
-
-fn resize(compared: &mut Compared<'_>, factor: f64) {
-    for id in compared.job.tree(compared.job[compared.id].root) {
-        let size = match &mut compared.job[id] {
-            Operator::Apply(Unary::Map(map), _) => &mut map.row_size,
-            Operator::Apply(Unary::HashAggregate(aggregate), _) => &mut aggregate.row_size,
-            Operator::Apply(Unary::Collection(held), _) if held.keeps != Keeps::Sorted => &mut held.object_size,
-            Operator::Join(join, _) => &mut join.row_size,
-            _ => continue,
-        };
-        *size = size.map(|Size(bytes)| row_size((bytes * factor).max(8.0)));
-    }
-    // The same rows take as much on disk as before.
-    set_disk_factor(compared.stage(), |disk| disk / factor);
-    compared.stage().assumed.add("its row size, fitted to the memory that it took");
 }

@@ -7,10 +7,7 @@ use crate::{
         facts::Counted,
         stats::{ratio, rounded, seconds, span},
     },
-    scenario::{
-        format::{Count, Partitions, Span},
-        job::Stage,
-    },
+    scenario::format::{Count, Partitions, Span},
 };
 
 /// Where Spark's rules give another task count than the real one, the real one is kept: the files cannot be split
@@ -52,13 +49,9 @@ pub fn fit_disk(compared: &mut Compared<'_>) {
     let more_rows = if memory > 0.0 && replayed_memory > 0.0 { memory / replayed_memory } else { 1.0 };
     let change = disk / (replayed_disk * more_rows);
     if (change - 1.0).abs() > CLOSE_DISK {
-        set_disk_factor(compared.stage(), |factor| factor * change);
+        let factor = compared.stage().disk_factor.unwrap_or(1.0) * change;
+        compared.stage().disk_factor = Some(rounded(factor.clamp(DISK_FACTORS.0, DISK_FACTORS.1), 3));
     }
-}
-
-pub fn set_disk_factor(stage: &mut Stage, change: impl Fn(f64) -> f64) {
-    stage.disk_factor =
-        Some(rounded(change(stage.disk_factor.unwrap_or(1.0)).clamp(DISK_FACTORS.0, DISK_FACTORS.1), 3));
 }
 
 /// Takes what the model adds for spills, the collector and lost blocks out of the stage's own work.

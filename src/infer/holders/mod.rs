@@ -8,14 +8,7 @@ mod state;
 
 pub use state::Stores;
 
-use super::{
-    draft::Draft,
-    facts::Facts,
-    log::StageLog,
-    run::LoggedRun,
-    sql::role::{Role, inputs, role},
-    stats,
-};
+use super::{draft::Draft, facts::Facts, log::StageLog, run::LoggedRun, sql::role::inputs, stats};
 use crate::{
     Bytes,
     eventlog::{Metric, PlanNode},
@@ -65,6 +58,7 @@ fn figure(min: f64, likely: f64, max: Option<f64>) -> Figure {
         likely: size(likely),
         min: (min > 0.0).then(|| size(min.min(likely))),
         max: max.map(|max| size(max.max(likely))),
+        known: None,
     }
 }
 
@@ -80,11 +74,9 @@ fn array_length(log: &StageLog<'_>) -> Option<Figure> {
     generators.filter_map(of_node).max_by(|a, b| a.likely.0.total_cmp(&b.likely.0))
 }
 
-/// The rows that enter a node in each task, from the nearest node below that counts them.
+/// The rows that enter a node in each task.
 fn rows_into(run: &LoggedRun<'_>, node: &PlanNode) -> Option<Vec<f64>> {
-    let child = inputs(node).next()?;
-    let metric = if role(child) == Role::Exchange { Metric::RecordsRead } else { Metric::OutputRows };
-    run.metric(child, metric).or_else(|| rows_into(run, child))
+    super::sql::rows_by_task(run, inputs(node).next()?)
 }
 
 /// A task that writes several partitions at once has a file open for each.

@@ -21,7 +21,11 @@ pub fn add(draft: &Draft<'_>, log: &StageLog<'_>, facts: &Facts, stage: &mut Sta
     let sent = arrow.and_then(|node| log.run.metric(node, Metric::PythonSent)).unwrap_or_default();
     let rows = arrow.and_then(|node| rows_into(&log.run, node)).map_or(0.0, |rows| stats::sum(&rows));
     let each = stats::ratio(stats::sum(&sent), rows);
-    stage.python = Some(if arrow.is_some() { Python::Pandas } else { Python::Plain });
+    stage.python = Some(match arrow {
+        Some(_) => Python::Pandas,
+        None if log.spills_in_python() => Python::Aggregating,
+        None => Python::Plain,
+    });
     stage.python_row_size = (each > 0.0).then(|| stats::row_size(each));
 
     let workers = f64::from(draft.layout.slots).min(log.run.planned() as f64);

@@ -63,8 +63,8 @@ fn columns(
     // Rows that a filter skipped make those that were read look larger, and so do columns that were not read.
     let is_whole = scan.description.contains("PushedFilters: []") || !is_own;
     let has_large_rows = each > fitted::LARGEST_SMALL_ROW;
-    let (row_size, is_known) = draft.plans.columns.row_size(scan);
-    let read = if has_large_rows && is_whole && !is_known { each } else { each.min(row_size) };
+    let row_size = draft.plans.columns.row_size(scan);
+    let read = if has_large_rows && is_whole && !row_size.is_exact() { each } else { each.min(row_size.likely) };
     // Only one large row group makes a task read more than a split.
     let is_one_group =
         each * most_rows > log.settings.all.max_partition_bytes.0 as f64 * fitted::holders::OVERSIZE_SPLIT;

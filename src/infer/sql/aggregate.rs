@@ -2,6 +2,7 @@
 
 use super::{
     measure,
+    order::sort_key,
     role::{Role, below, role},
     rows_after, text,
 };
@@ -14,9 +15,11 @@ use crate::{
         keys::{KeySpace, key_space},
         log::StageLog,
         run::LoggedRun,
-        stats::{self, count, ratio, row_size},
+        stats::{self, count, figure, ratio, row_size},
     },
     operators::{HashAggregate, ObjectAggregate, Unary},
+    scenario::format::Known,
+    units::Bounded,
 };
 
 /// The keys that the generated first-level map takes.
@@ -37,8 +40,7 @@ struct Grouping<'t> {
 #[derive(Clone, Copy)]
 struct Output {
     rows: f64,
-    row_size: f64,
-    is_known: bool,
+    row_size: Bounded,
 }
 
 pub fn add(draft: &mut Draft<'_>, log: &StageLog<'_>, node: &PlanNode, child: &PlanNode, flow: &mut Flow) {
@@ -56,9 +58,8 @@ pub fn add(draft: &mut Draft<'_>, log: &StageLog<'_>, node: &PlanNode, child: &P
     } else {
         KeySpace { keys: kept, draws: flow.rows }
     };
-    let (derived, is_known) = draft.plans.columns.row_size(node);
-    let written = written_row_size(log, node);
-    let output = Output { rows: kept, row_size: written.unwrap_or(derived), is_known: is_known || written.is_some() };
+    let derived = draft.plans.columns.row_size(node);
+    let output = Output { rows: kept, row_size: written_row_size(log, node).map_or(derived, Bounded::exactly) };
     let grouping = Grouping { keys, functions, partial, space, output };
     match role(node) {
         Role::ObjectAggregate => object_aggregate(draft, child, flow, &grouping),
@@ -84,19 +85,22 @@ fn hash_aggregate(
     }
     // An entry with no aggregates lacks even the null bits of their row.
     let null_bits = if grouping.functions.is_empty() { 8.0 } else { 0.0 };
-    let entry = (if partial { output.row_size } else { flow.row_size }) - null_bits;
-    let first_level = (!has_first_level(draft, log, node, partial)).then_some(false);
+    let entry = (if partial { output.row_size } else { flow.row_size }).map(|size| size - null_bits);
+    let finishes = !grouping.functions.iter().all(|function| is_unfinished(function));
+    let may_have_first_level =
+        log.settings.all.two_level_aggregate && !(finishes && log.settings.all.two_level_partial_only);
+    let first_level = (may_have_first_level && !has_first_level(draft, log, node, grouping)).then_some(false);
     flow.apply(
         &mut draft.job,
         Unary::HashAggregate(HashAggregate {
             keys: Some(count(space.keys)),
             partial: Some(partial),
-            row_size: (partial || entry != input).then(|| row_size(entry)),
+            row_size: (partial || entry != input || !entry.is_exact()).then(|| figure(entry, Known::Assumed)),
             first_level,
+            finishes: (finishes == partial).then_some(finishes),
         }),
     );
     flow.gives(output.rows, entry);
-    flow.is_guessed |= partial && !output.is_known;
 }
 
 /// It falls back to sorting all of its input, in whatever order the keys come.
@@ -105,19 +109,23 @@ fn object_aggregate(draft: &mut Draft<'_>, child: &PlanNode, flow: &mut Flow, gr
     let calls = |names: &[&str]| grouping.functions.iter().any(|call| names.iter().any(|name| call.contains(name)));
     let key_size = draft.plans.columns.key_size(&grouping.keys);
     measure(draft, child, flow);
-    if flow.is_guessed && partial && output.is_known && calls(&["collect_list", "listagg"]) {
-        // A list keeps every value, so the bytes that leave show those that came in.
-        let collected = ratio((output.row_size - key_size) * output.rows, flow.rows);
-        flow.row_size = flow.row_size.max(draft.plans.columns.fixed_size(child) + collected - LIST_ENTRY);
+    if !flow.row_size.is_exact() && partial && output.row_size.is_exact() && calls(&["collect_", "listagg"]) {
+        // The bytes that leave show the least that came in. A list keeps every value, so they show them all.
+        let collected = ratio((output.row_size.likely - key_size) * output.rows, flow.rows);
+        let least = draft.plans.columns.fixed_size(child) + (collected - LIST_ENTRY).max(0.0);
+        let most = if calls(&["collect_set"]) { least.max(flow.row_size.max) } else { least + LIST_ENTRY };
+        flow.row_size = flow.row_size.within(least, most);
     }
+    let radix = sort_key(draft, &grouping.keys).allows_radix();
     flow.apply(
         &mut draft.job,
         Unary::ObjectAggregate(ObjectAggregate {
             keys: Some(count(space.keys)),
             partial: Some(partial),
             key_size: Some(row_size(key_size)),
+            radix: radix.then_some(true),
             value_size: None,
-            row_size: Some(row_size(output.row_size)),
+            row_size: Some(row_size(output.row_size.likely)),
         }),
     );
     flow.gives(output.rows, output.row_size);
@@ -144,30 +152,30 @@ fn written_row_size(log: &StageLog<'_>, node: &PlanNode) -> Option<f64> {
 }
 
 /// With few keys, a map that took a page had no first level before it. With many, only its types tell.
-fn has_first_level(draft: &Draft<'_>, log: &StageLog<'_>, node: &PlanNode, partial: bool) -> bool {
-    if !partial && log.settings.all.two_level_partial_only || !log.settings.all.two_level_aggregate {
-        return true;
-    }
+fn has_first_level(draft: &Draft<'_>, log: &StageLog<'_>, node: &PlanNode, grouping: &Grouping<'_>) -> bool {
     let each = |metric| log.run.metric(node, metric).unwrap_or_default();
     let tasks = each(Metric::OutputRows).into_iter().zip(each(Metric::PeakMemory));
     let fewest = tasks.filter(|(keys, peak)| *keys > 0.0 && *peak > 0.0).min_by(|a, b| a.0.total_cmp(&b.0));
     match fewest {
         Some((keys, peak)) if keys < FIRST_LEVEL_KEYS * FIRST_LEVEL_FILL => peak < LEAST_PAGE,
-        _ => !draft.plans.columns.sums_decimals(node),
+        _ => !draft.plans.columns.has_wide_buffer(node, &grouping.functions),
     }
+}
+
+fn is_unfinished(function: &str) -> bool {
+    function.starts_with("partial_") || function.starts_with("merge_")
 }
 
 /// Whether any task may meet any key: so unless the rows were shuffled or aggregated by these keys.
 fn is_partial(child: &PlanNode, keys: &[&str], functions: &[&str]) -> bool {
     let source = below(child, &[Role::Wrapper, Role::AdaptiveRead]);
     let same_keys = || text::lists(&source.description).first().is_some_and(|own| own.len() == keys.len());
-    let is_merge = |function: &&str| function.starts_with("partial_") || function.starts_with("merge_");
     match role(source) {
         Role::Exchange => {
             functions.iter().any(|function| function.starts_with("partial_"))
                 && !functions.iter().any(|function| function.starts_with("merge_"))
         }
         role if role.is_aggregate() && same_keys() => false,
-        _ => functions.is_empty() || functions.iter().any(is_merge),
+        _ => functions.is_empty() || functions.iter().any(|function| is_unfinished(function)),
     }
 }

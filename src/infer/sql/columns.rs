@@ -5,13 +5,15 @@ use std::{rc::Rc, sync::Arc};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
+    expression::{Reader, Value},
     role::{Role, inputs, role},
     text,
     types::Type,
 };
 use crate::{
     eventlog::{Explained, Plan, PlanNode},
-    fitted::import::STRING_SIZE,
+    fitted::import::{SHARED_STRINGS, STRING_SIZE, UNKNOWN_SIZE},
+    units::Bounded,
 };
 
 /// A decimal above precision 18 always takes this much.
@@ -27,12 +29,21 @@ pub struct Columns {
     /// A renamed column's first id.
     aliases: FxHashMap<u64, u64>,
     types: FxHashMap<u64, Type>,
-    /// A column's mean bytes beyond its slot, as an exchange showed them.
-    variable: FxHashMap<u64, f64>,
+    /// The column whose type and size another has, though not its values.
+    sized_as: FxHashMap<u64, u64>,
+    variable: FxHashMap<u64, Shown>,
     plans_read: FxHashSet<*const Plan>,
     /// The `Results` of aggregates, by their keys and functions.
     results: FxHashMap<String, Arc<Explained>>,
     unnamed: u64,
+}
+
+/// What an exchange showed of a column's mean bytes beyond its slot: an even part of what some columns take together.
+#[derive(Clone, Copy)]
+struct Shown {
+    each: f64,
+    /// The first of those columns, and how many they are.
+    among: (u64, usize),
 }
 
 impl Columns {
@@ -64,7 +75,7 @@ impl Columns {
 
     /// Learns from the mean row size at each exchange. Those that leave the least open go first.
     pub fn solve(&mut self, exchanges: &[(&PlanNode, f64)]) {
-        let mut rows: Vec<_> = exchanges.iter().map(|(node, size)| (self.of(node), *size)).collect();
+        let mut rows: Vec<_> = exchanges.iter().map(|(node, size)| (self.sized(node), *size)).collect();
         for (columns, _) in rows.iter().filter(|(columns, size)| (size - fixed_part(columns.len())).abs() < 0.01) {
             for id in columns.iter() {
                 let known = self.types.entry(*id).or_default();
@@ -79,8 +90,11 @@ impl Columns {
             let rest = (size - fixed_part(columns.len()) - known).max(0.0);
             for id in &open {
                 let takers = if strings > 0 { strings } else { open.len() };
-                let takes = strings == 0 || self.type_of(*id) == Type::Variable;
-                self.variable.insert(*id, if takes { rest / takers as f64 } else { 0.0 });
+                let shown = match strings == 0 || self.type_of(*id) == Type::Variable {
+                    true => Shown { each: rest / takers as f64, among: (open[0], takers) },
+                    false => Shown { each: 0.0, among: (*id, 1) },
+                };
+                self.variable.insert(*id, shown);
                 if open.len() == 1 && self.type_of(*id) == Type::Unknown {
                     self.types.insert(*id, if rest < 1.0 { Type::Fixed } else { Type::Variable });
                 }
@@ -88,10 +102,12 @@ impl Columns {
         }
     }
 
-    /// Bytes of a row of a node's output, and whether no column had to be guessed.
-    pub fn row_size(&mut self, node: &PlanNode) -> (f64, bool) {
-        let columns = self.of(node);
-        (self.size_of(&columns), !columns.is_empty() && columns.iter().all(|id| self.known_bytes(*id).is_some()))
+    /// Bytes of a row of a node's output.
+    pub fn row_size(&mut self, node: &PlanNode) -> Bounded {
+        match &self.sized(node)[..] {
+            [] => Bounded::exactly(fixed_part(1)) + STRING_SIZE.map(|size| size * 4.0),
+            columns => self.size_of(columns),
+        }
     }
 
     /// The same without its strings and other variable parts.
@@ -106,30 +122,61 @@ impl Columns {
 
     /// Bytes of a row of these expressions.
     pub fn key_size(&mut self, keys: &[&str]) -> f64 {
-        let columns = self.named(keys);
-        self.size_of(&columns)
+        let columns: Vec<_> = self.named(keys).into_iter().map(|id| self.model_of(id)).collect();
+        self.size_of(&columns).likely
     }
 
     pub fn expression_type(&self, expression: &str) -> Type {
-        match text::column(expression) {
-            Some((_, true)) => Type::Long,
-            Some((id, false)) => self.type_of(self.original(id)),
-            None => Type::of_call(expression),
-        }
+        let reader = self.reader();
+        reader.type_of(reader.value(expression))
     }
 
-    /// Whether an aggregate's buffer has a decimal sum, which is too wide for the first-level map.
-    pub fn sums_decimals(&self, node: &PlanNode) -> bool {
-        self.results_of(node).is_some_and(|entry| entry.field("Results").is_some_and(|list| list.contains("isEmpty#")))
+    fn reader(&self) -> Reader<impl Fn(u64) -> Type> {
+        Reader(|id| self.type_of(id))
     }
 
-    fn size_of(&self, columns: &[u64]) -> f64 {
-        let guess = |id: u64| if self.type_of(id) == Type::Variable { STRING_SIZE } else { 0.0 };
-        fixed_part(columns.len()) + columns.iter().map(|id| self.known_bytes(*id).unwrap_or(guess(*id))).sum::<f64>()
+    /// Whether the buffer of one of an aggregate's functions has a decimal that is too wide for the first-level map.
+    pub fn has_wide_buffer(&self, node: &PlanNode, functions: &[&str]) -> bool {
+        // A mean keeps a sum.
+        let is_wide = |call: &&str| self.expression_type(&call.replacen("avg(", "sum(", 1)).is_wide();
+        let results = self.results_of(node).and_then(|entry| entry.field("Results"));
+        functions.iter().any(is_wide) || results.is_some_and(|list| list.contains("isEmpty#"))
+    }
+
+    /// An exchange shows only the sum of its strings, so a row with just some of them is less sure.
+    fn size_of(&self, columns: &[u64]) -> Bounded {
+        let mut present = FxHashMap::<_, usize>::default();
+        let shown = |id: &u64| self.variable.get(id).filter(|_| !self.has_fixed_size(*id));
+        columns.iter().filter_map(shown).for_each(|shown| *present.entry(shown.among).or_default() += 1);
+        let bytes = |id: &u64| match (self.known_bytes(*id), shown(id)) {
+            (_, Some(&Shown { each, among })) if present[&among] < among.1 => {
+                let lacking = 1.0 - present[&among] as f64 / among.1 as f64;
+                Bounded::around(each, SHARED_STRINGS * lacking)
+            }
+            (Some(bytes), _) => Bounded::exactly(bytes),
+            (None, _) if self.type_of(*id) == Type::Variable => STRING_SIZE,
+            (None, _) => UNKNOWN_SIZE,
+        };
+        Bounded::exactly(fixed_part(columns.len())) + columns.iter().map(bytes).sum()
+    }
+
+    /// The column that has the type and the size of this one, and is nearest to a table.
+    fn model_of(&self, id: u64) -> u64 {
+        let original = self.original(id);
+        self.sized_as.get(&original).copied().unwrap_or(original)
     }
 
     fn type_of(&self, id: u64) -> Type {
-        self.types.get(&id).copied().unwrap_or_default()
+        self.types.get(&self.model_of(id)).copied().unwrap_or_default()
+    }
+
+    fn has_fixed_size(&self, id: u64) -> bool {
+        !matches!(self.type_of(id), Type::Variable | Type::Unknown)
+    }
+
+    /// Those columns for a node's output.
+    fn sized(&mut self, node: &PlanNode) -> Vec<u64> {
+        self.of(node).iter().map(|id| self.model_of(*id)).collect()
     }
 
     /// The id that a column had before it was renamed.
@@ -139,10 +186,9 @@ impl Columns {
 
     /// The bytes that a column takes beyond its slot.
     fn known_bytes(&self, id: u64) -> Option<f64> {
-        match self.type_of(id) {
-            Type::Long | Type::Int | Type::Short | Type::Fixed => Some(0.0),
-            Type::WideDecimal => Some(WIDE_DECIMAL),
-            Type::Variable | Type::Unknown => self.variable.get(&id).copied(),
+        match self.has_fixed_size(id) {
+            true => Some(if self.type_of(id).is_wide() { WIDE_DECIMAL } else { 0.0 }),
+            false => self.variable.get(&id).map(|shown| shown.each),
         }
     }
 
@@ -174,6 +220,10 @@ impl Columns {
             (_, "Generate") => {
                 let mut lists = lists();
                 let (made, kept) = (lists.pop().unwrap_or_default(), lists.pop().unwrap_or_default());
+                if node.description.contains("explode(split(") {
+                    self.types
+                        .extend(made.last().and_then(|word| text::column(word)).map(|(id, _)| (id, Type::Variable)));
+                }
                 self.named(&[kept, made].concat())
             }
             (_, "BatchEvalPython" | "ArrowEvalPython") => [first(), self.named(&last())].concat(),
@@ -187,7 +237,14 @@ impl Columns {
             }
             (Role::Window, _) => [first(), self.named(&list(0))].concat(),
             (role, _) if role.is_aggregate() => self.aggregated(node),
-            (Role::SortMergeJoin | Role::ShuffledHashJoin | Role::BroadcastJoin | Role::NestedLoopJoin, _) => {
+            (
+                Role::SortMergeJoin
+                | Role::ShuffledHashJoin
+                | Role::BroadcastJoin
+                | Role::NestedLoopJoin
+                | Role::Cartesian,
+                _,
+            ) => {
                 let keeps_left =
                     ["LeftSemi", "LeftAnti", "ExistenceJoin"].iter().any(|kind| node.description.contains(kind));
                 if keeps_left { first() } else { children.concat() }
@@ -223,7 +280,7 @@ impl Columns {
             let results = entry.list("Results").unwrap_or_default();
             for pair in results.windows(2).filter(|pair| pair[1].starts_with("isEmpty#")) {
                 let ids = pair.iter().filter_map(|item| text::column(item)).map(|(id, _)| id);
-                self.types.extend(ids.zip([Type::WideDecimal, Type::Fixed]));
+                self.types.extend(ids.zip([Type::decimal(38, 0), Type::Short]));
             }
             return self.named(&results);
         }
@@ -246,12 +303,10 @@ impl Columns {
                 continue;
             };
             match item.rsplit_once(" AS ").map(|(source, _)| (source, text::column(source))) {
-                Some((source, Some((copied, _)))) if !source.contains(' ') => {
+                Some((source, Some((copied, _)))) if !source.contains([' ', '(']) => {
                     self.aliases.insert(id, self.original(copied));
                 }
-                Some((source, None)) if self.type_of(id) == Type::Unknown => {
-                    self.types.insert(id, self.expression_type(source));
-                }
+                Some((source, _)) if self.type_of(id) == Type::Unknown => self.define(id, source),
                 _ => {}
             }
             if is_long {
@@ -260,6 +315,21 @@ impl Columns {
             columns.push(self.original(id));
         }
         columns
+    }
+
+    fn define(&mut self, id: u64, expression: &str) {
+        let value = self.reader().value(expression);
+        match value {
+            Value::Like(other) => _ = self.sized_as.insert(id, self.model_of(other)),
+            Value::Of(kind) => _ = self.types.insert(id, kind),
+            Value::Text(bytes) => {
+                self.types.insert(id, Type::Variable);
+                // A long cut seldom finds that much to take.
+                if bytes as f64 <= 2.0 * STRING_SIZE.likely {
+                    self.variable.entry(id).or_insert(Shown { each: bytes.next_multiple_of(8) as f64, among: (id, 1) });
+                }
+            }
+        }
     }
 
     fn fresh(&mut self, kind: Type) -> u64 {

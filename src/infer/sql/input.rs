@@ -18,6 +18,7 @@ use crate::{
         source::{self, Files},
         stats::{self, count, ratio},
     },
+    operators::{Unary, Window},
     scenario::job::{DataId, Operator},
 };
 
@@ -28,7 +29,7 @@ const NAMED_PREFIX: usize = 24;
 pub fn scan(draft: &mut Draft<'_>, run: &LoggedRun<'_>, node: &PlanNode) -> Flow {
     let counted = run.metric(node, Metric::OutputRows).filter(|rows| stats::sum(rows) > 0.0);
     let rows = counted.unwrap_or_else(|| run.each(|task| task.input_records));
-    let (each, _) = draft.plans.columns.row_size(node);
+    let each = draft.plans.columns.row_size(node).likely;
     // A range exchange runs its input twice, first to sample it.
     let id = node.metric_id(Metric::OutputRows).filter(|_| run.is_whole());
     let total = run.whole(&rows).max(run.partitions as f64);
@@ -73,7 +74,7 @@ pub fn exchange(draft: &mut Draft<'_>, log: &StageLog<'_>, exchange: &PlanNode, 
             .map(|all| ratio(all, bytes)),
     };
     shuffle::read(draft, log, draft.shuffles.of_exchange(exchange), &read).unwrap_or_else(|| {
-        let (each, _) = draft.plans.columns.row_size(exchange);
+        let each = draft.plans.columns.row_size(exchange).likely;
         source::add(draft, run, &read.rows, each, None)
     })
 }
@@ -89,8 +90,8 @@ pub fn hidden_shuffle(draft: &mut Draft<'_>, log: &StageLog<'_>, node: &PlanNode
 pub fn cache_scan<'a>(draft: &mut Draft<'a>, log: &StageLog<'a>, node: &'a PlanNode, edge: &mut Edge<'a>) -> Flow {
     let cached = inputs(node).next().map(|child| &**child);
     let words = cached.map_or("", |plan| &below(plan, &[Role::Wrapper]).description);
-    // A cached DataFrame's RDD is named after the start of its plan.
-    let start = &words[..words.floor_char_boundary(NAMED_PREFIX)];
+    // A cached DataFrame's RDD is named after its table, or else after the start of its plan.
+    let start = node.name.strip_prefix("Scan ").map_or(&words[..words.floor_char_boundary(NAMED_PREFIX)], str::trim);
     let place = edge.caches.iter().position(|rdd| rdd.name.contains(start)).unwrap_or(0);
     let found = (place < edge.caches.len()).then(|| edge.caches.remove(place));
     let Some((rdd, level)) = found.and_then(|rdd| Some((rdd, log.level_of(rdd)?))) else {
@@ -99,9 +100,7 @@ pub fn cache_scan<'a>(draft: &mut Draft<'a>, log: &StageLog<'a>, node: &'a PlanN
     cache::rows(draft, &log.run, rdd, level, |draft| match cached.filter(|plan| ran(&log.run, plan)) {
         Some(plan) => {
             let mut flow = rows(draft, log, plan, &mut Edge::below(log, rdd));
-            let was_guessed = flow.is_guessed;
             measure(draft, plan, &mut flow);
-            flow.is_guessed = was_guessed;
             flow
         }
         None => rdd_below(draft, log, rdd, node),
@@ -115,7 +114,7 @@ fn rdd_below<'a>(draft: &mut Draft<'a>, log: &StageLog<'a>, cache: &'a Rdd, scan
         _ => source::plain(draft, &log.run),
     };
     flow.rows = log.run.output_rows(scan).unwrap_or(flow.rows);
-    flow.row_size = draft.plans.columns.row_size(scan).0;
+    flow.row_size = draft.plans.columns.row_size(scan);
     flow
 }
 
@@ -143,6 +142,18 @@ pub fn coalesce<'a>(
     }
     let mut flow = rows(draft, log, child, edge);
     flow.assume("a task for each partition below its coalesce");
+    flow
+}
+
+/// Each task of a cartesian product buffers one partition of the right side, as a window does one group.
+pub fn cartesian(draft: &mut Draft<'_>, log: &StageLog<'_>, node: &PlanNode) -> Flow {
+    let Some(right) = inputs(node).nth(1) else { return merged(draft, &log.run, node) };
+    let mut flow = merged(draft, &log.run, right);
+    flow.row_size = draft.plans.columns.row_size(right);
+    flow.expose_bounds();
+    let buffer = Window { keys: Some(count(log.run.partitions as f64)), presorted: Some(true) };
+    flow.apply(&mut draft.job, Unary::Window(buffer));
+    flow.assume("that no setting moves the task count of its cartesian product");
     flow
 }
 

@@ -2,12 +2,14 @@
 
 use super::{
     Edge, input, join_sides, measure,
-    order::{UNKNOWN_SORT_KEY, sort_key},
+    order::{measure_sorted, sort_key},
+    peak,
     role::{Role, below, inputs, role},
     rows_after, signature, text,
     types::Type,
 };
 use crate::{
+    consumers::RelationSpec,
     eventlog::{Metric, PlanNode},
     fitted::import::PAGED_BROADCAST,
     infer::{
@@ -18,7 +20,7 @@ use crate::{
     },
     operators::Strategy,
     scenario::{
-        format::{JoinKey, JoinType},
+        format::{JoinKey, JoinType, Known},
         job::{DataId, Dataset, Join, Operator},
     },
 };
@@ -44,9 +46,9 @@ pub fn rows<'a>(draft: &mut Draft<'a>, log: &StageLog<'a>, node: &'a PlanNode, e
             (left, right)
         }
         Role::ShuffledHashJoin => {
-            let [mut streamed, mut built] = nodes.map(|side| super::rows(draft, log, side, edge));
+            let [streamed, mut built] = nodes.map(|side| super::rows(draft, log, side, edge));
             measure(draft, nodes[1], &mut built);
-            streamed.assume("that the keys of its hash join's build side are unique");
+            built.expose_bounds();
             join.strategy = Strategy::ShuffledHash;
             (streamed, built)
         }
@@ -69,12 +71,21 @@ pub fn rows<'a>(draft: &mut Draft<'a>, log: &StageLog<'a>, node: &'a PlanNode, e
     if join.strategy != Strategy::Broadcast {
         hash_key(draft, &mut join, &keys, nodes[1]);
     }
-    join.radix = sorts_by_radix(draft, &join, node, &mut flow);
+    if join.strategy == Strategy::ShuffledHash && !count_keys(draft, log, [node, nodes[1]], &other, &mut join) {
+        flow.assume("that the keys of its hash join's build side are unique");
+    }
+    // Both sides have keys of one type, so what is known of either holds for both.
+    join.radix = text::lists(&node.description).iter().take(2).all(|keys| sort_key(draft, keys).allows_radix());
     join_sides::add(draft, log, node, [(nodes[0], &flow), (nodes[1], &other)], &mut join);
 
-    let (rows, each) = (rows_after(&log.run, node, &flow), draft.plans.columns.row_size(node).0);
-    flow.join(&mut draft.job, other, Join { rows: Some(count(rows)), row_size: Some(row_size(each)), ..join });
+    let (rows, each) = (rows_after(&log.run, node, &flow), draft.plans.columns.row_size(node));
+    flow.join(
+        &mut draft.job,
+        other,
+        Join { rows: Some(count(rows)), row_size: Some(row_size(each.likely).into()), ..join },
+    );
     flow.gives(rows, each);
+    flow.known = Known::Assumed;
     flow.is_partial = false;
     flow
 }
@@ -84,21 +95,24 @@ fn unsorted<'a>(draft: &mut Draft<'a>, log: &StageLog<'a>, side: &'a PlanNode, e
     let sort = Some(below(side, &[Role::Wrapper])).filter(|node| role(node) == Role::Sort);
     let node = sort.and_then(|sort| inputs(sort).next()).map_or(side, |child| &**child);
     let mut flow = super::rows(draft, log, node, edge);
-    measure(draft, node, &mut flow);
-    if sort.is_some() {
-        flow.expose_guess();
+    if let Some(sort) = sort {
+        measure_sorted(draft, log, sort, node, &mut flow);
+        flow.expose_bounds();
+    } else {
+        measure(draft, node, &mut flow);
     }
     flow
 }
 
-/// Both sides have keys of one type, so what is known of either holds for both.
-fn sorts_by_radix(draft: &Draft<'_>, join: &Join, node: &PlanNode, flow: &mut Flow) -> bool {
-    let lists = text::lists(&node.description);
-    let kinds = || lists.iter().take(2).map(|keys| sort_key(draft, keys));
-    if join.strategy == Strategy::SortMerge && kinds().all(|kind| kind == Type::Unknown) {
-        flow.assume(UNKNOWN_SORT_KEY);
-    }
-    kinds().all(Type::allows_radix)
+/// Gives the shuffle that a hash join builds on the keys that the size of its relations shows, if it does.
+fn count_keys(draft: &mut Draft<'_>, log: &StageLog<'_>, nodes: [&PlanNode; 2], built: &Flow, join: &mut Join) -> bool {
+    let (row_size, key_size) = (built.row_size.likely, join.key_size.map(f64::from));
+    let one_key = RelationSpec { rows: 1.0, keys: 1.0, row_size, key_size, key_range: None };
+    let data = draft.job[built.top].source().filter(|_| built.row_size.is_exact());
+    let Some((data, keys)) = data.zip(peak::of_hash_join(draft, log, nodes, one_key)) else { return false };
+    draft.job[data].keys = (keys.per_row < 1.0).then(|| count(built.rows * keys.per_row));
+    join.key_range = keys.range.map(count);
+    true
 }
 
 /// Whole numbers that pack into eight bytes get `LongToUnsafeRowMap` (`HashJoin.rewriteKeyExpr`).
@@ -136,7 +150,7 @@ fn broadcast(draft: &mut Draft<'_>, log: &StageLog<'_>, side: &PlanNode, join: O
 fn add_broadcast(draft: &mut Draft<'_>, log: &StageLog<'_>, exchange: &PlanNode, relation: Option<&Join>) -> DataId {
     let on_driver = |metric| draft.observed.last_on_driver(exchange, metric).map(|value| value as f64);
     let (logged, counted) = (on_driver(Metric::DataSize), on_driver(Metric::OutputRows));
-    let each = draft.plans.columns.row_size(exchange).0;
+    let each = draft.plans.columns.row_size(exchange).likely;
     let has_page = relation.is_some_and(|join| join.key == JoinKey::Bytes || log.settings.all.version.at_least(4, 0));
     let page = if has_page { draft.driver_page_size.0 as f64 } else { 0.0 };
     let logged = logged.unwrap_or(0.0);

@@ -12,12 +12,12 @@ use crate::{
         draft::Draft,
         flow::Flow,
         log::StageLog,
-        stats::{count, rounded, row_size, size},
+        stats::{count, figure, rounded, size},
     },
     operators::Strategy,
     plan::joins::{Choice, Statistics},
     scenario::{
-        format::{Figure, JoinSide, JoinType, KeyId},
+        format::{Figure, JoinSide, JoinType, KeyId, Known},
         job::Join,
     },
     settings::Settings,
@@ -39,15 +39,16 @@ pub fn add(
 ) {
     let (query, plans) = (draft.plans.query(&log.run), &mut draft.plans);
     join.on = plans.keys.of_join(query, node, &plans.columns);
-    // `NOT IN` can only be a broadcast join.
+    // `NOT IN` can only be a broadcast join, and an as-of join only a merge.
     let is_null_aware = join.kind == JoinType::Anti && node.description.contains("BuildRight, true");
-    if join.on.is_none() || is_null_aware {
+    if join.on.is_none() || is_null_aware || node.operator() == "SortMergeAsOfJoin" {
         return;
     }
     let adaptive = plans.keys.is_adaptive(query, node);
     let mut stated = sides.map(|(side, flow)| describe(draft, log, side, flow, join));
     let estimates = [0, 1].map(|index| {
-        let assumed = Bounded { min: 0.0, likely: sides[index].1.rows * stated[index].row_size.0, max: f64::INFINITY };
+        let assumed =
+            Bounded { min: 0.0, likely: sides[index].1.rows * stated[index].row_size.likely.0, max: f64::INFINITY };
         let estimate = estimate::of(&mut draft.plans, draft.observed, sides[index].0).unwrap_or(assumed);
         estimate.map(|bytes| rounded(bytes, 3).round())
     });
@@ -55,7 +56,7 @@ pub fn add(
     let Some(estimates) = narrow(estimates, join.kind, is_static_broadcast, &log.settings.all) else { return };
     for (side, Bounded { min, likely, max }) in stated.iter_mut().zip(estimates) {
         let (min, max) = ((min > 0.0).then(|| size(min)), (max < BEYOND).then(|| size(max)));
-        side.estimate = (likely < BEYOND).then(|| Figure { likely: size(likely), min, max });
+        side.estimate = (likely < BEYOND).then(|| Figure { likely: size(likely), min, max, known: None });
     }
     let chosen = Join { adaptive, ..join.clone() };
     if Choice::of(&chosen, stated.each_ref().map(|side| statistics(side, &log.settings.all)), &log.settings.all)
@@ -71,18 +72,19 @@ fn statistics(side: &JoinSide, settings: &Settings) -> Statistics {
 
 fn describe(draft: &mut Draft<'_>, log: &StageLog<'_>, side: &PlanNode, flow: &Flow, join: &Join) -> JoinSide {
     let exchange = Some(below(side, &ABOVE_EXCHANGE)).filter(|node| role(node) == Role::Exchange);
-    let each = exchange.and_then(|exchange| written(draft, exchange)).map(|(_, each)| each);
-    let each = each.unwrap_or_else(|| draft.plans.columns.row_size(side).0);
+    let each = exchange.and_then(|exchange| written(draft, exchange)).map(|(_, each)| Bounded::exactly(each));
+    let is_held = join.strategy != Strategy::Broadcast;
+    let each = each.unwrap_or_else(|| if is_held { flow.row_size } else { draft.plans.columns.row_size(side) });
     let (key, shuffle) = partitioning(draft, log, side);
     // A side that is partitioned by the key already gets no exchange, and AQE sees only the one below it.
     let measured = if exchange.is_none() && (key == join.on || join.strategy != Strategy::Broadcast) {
         shuffle.and_then(|shuffle| written(draft, shuffle)).map(|(rows, each)| rows * each)
     } else {
-        Some(flow.rows * each)
+        Some(flow.rows * each.likely)
     };
     JoinSide {
         rows: count(flow.rows),
-        row_size: row_size(each),
+        row_size: figure(each, if is_held { flow.known } else { Known::Assumed }),
         estimate: None,
         measured: measured.map(size),
         aggregated: is_aggregated(side).then_some(true),

@@ -3,11 +3,13 @@
 mod aggregate;
 mod columns;
 mod estimate;
+mod expression;
 mod input;
 mod join;
 mod join_keys;
 mod join_sides;
 mod order;
+mod peak;
 mod plans;
 pub mod role;
 mod tables;
@@ -16,6 +18,7 @@ mod types;
 
 use rustc_hash::FxHashSet;
 
+pub use peak::rows_by_task;
 pub use plans::Plans;
 pub use role::{runs_python, runs_user_code};
 
@@ -28,7 +31,8 @@ use super::{
 };
 use crate::{
     eventlog::{Observed, PlanNode, Rdd},
-    scenario::format::{FileFormat, Names, Output},
+    operators::Unary,
+    scenario::format::{FileFormat, Known, Names, Output},
 };
 use role::{Role, below, inputs, role};
 
@@ -119,6 +123,7 @@ fn rows<'a>(draft: &mut Draft<'a>, log: &StageLog<'a>, node: &'a PlanNode, edge:
         (Role::Broadcast, _) | (_, None) => return input::scan(draft, &log.run, node),
         (Role::Limit, Some(child)) if !ran(&log.run, child) => input::hidden_shuffle(draft, log, node),
         (Role::Union | Role::CoGroup, _) => input::union(draft, log, node, edge),
+        (Role::Cartesian, _) => input::cartesian(draft, log, node),
         (Role::Coalesce, Some(child)) => input::coalesce(draft, log, node, child, edge),
         (Role::SortMergeJoin | Role::ShuffledHashJoin | Role::BroadcastJoin | Role::NestedLoopJoin, _) => {
             return join::rows(draft, log, node, edge);
@@ -126,7 +131,8 @@ fn rows<'a>(draft: &mut Draft<'a>, log: &StageLog<'a>, node: &'a PlanNode, edge:
         (role, Some(child)) => {
             let mut flow = rows(draft, log, child, edge);
             match role {
-                Role::Sort => order::sort(draft, node, child, &mut flow),
+                Role::Sort => order::sort(draft, log, node, child, &mut flow),
+                Role::Python if node.operator().contains("EvalPython") => flow.apply(&mut draft.job, Unary::PythonEval),
                 Role::Window => order::window(draft, log, node, child, &mut flow),
                 role if role.is_aggregate() => aggregate::add(draft, log, node, child, &mut flow),
                 _ => {}
@@ -151,9 +157,8 @@ fn measure(draft: &mut Draft<'_>, node: &PlanNode, flow: &mut Flow) {
     // Rows that come straight from a shuffle were measured there.
     let source = below(node, &[Role::Wrapper, Role::AdaptiveRead, Role::Sort]);
     if role(source) != Role::Exchange {
-        let (size, is_known) = draft.plans.columns.row_size(node);
-        flow.row_size = size.max(8.0);
-        flow.is_guessed = !is_known;
+        flow.row_size = draft.plans.columns.row_size(node);
+        flow.known = Known::Assumed;
     }
 }
 

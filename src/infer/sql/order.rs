@@ -1,7 +1,7 @@
 //! Sorts, and the windows above them.
 
 use super::{
-    measure,
+    measure, peak,
     role::{Role, role},
     text,
     types::Type,
@@ -16,18 +16,38 @@ use crate::{
         stats::{self, count, ratio},
     },
     operators::{Sort, Unary, Window},
+    scenario::format::Known,
 };
 
-pub const UNKNOWN_SORT_KEY: &str = "that its sort key is of a fixed width";
+const UNKNOWN_SORT_KEY: &str = "that its sort key is of a fixed width";
 
-pub fn sort(draft: &mut Draft<'_>, node: &PlanNode, child: &PlanNode, flow: &mut Flow) {
+pub fn sort(draft: &mut Draft<'_>, log: &StageLog<'_>, node: &PlanNode, child: &PlanNode, flow: &mut Flow) {
+    let radix = measure_sorted(draft, log, node, child, flow);
+    flow.apply(&mut draft.job, Unary::Sort(Sort { radix: (!radix).then_some(false) }));
+}
+
+/// Gives a flow the size of the rows that enter a sort, and says whether that is a radix sort.
+pub fn measure_sorted(
+    draft: &mut Draft<'_>,
+    log: &StageLog<'_>,
+    sort: &PlanNode,
+    child: &PlanNode,
+    flow: &mut Flow,
+) -> bool {
     measure(draft, child, flow);
-    let keys = text::lists(&node.description).into_iter().next().unwrap_or_default();
-    let key = sort_key(draft, &keys);
+    let key = sort_key(draft, &text::lists(&sort.description).into_iter().next().unwrap_or_default());
     if key == Type::Unknown {
         flow.assume(UNKNOWN_SORT_KEY);
+    } else if !flow.row_size.is_exact()
+        && let Some((least, most)) = peak::of_sort(draft, log, sort, key.allows_radix())
+    {
+        let before = flow.row_size;
+        flow.row_size = before.within(least, most);
+        if least > before.min && most < before.max {
+            flow.known = Known::Measured;
+        }
     }
-    flow.apply(&mut draft.job, Unary::Sort(Sort { radix: (!key.allows_radix()).then_some(false) }));
+    key.allows_radix()
 }
 
 /// The type of what a sort compares. Several keys count as one of variable width.

@@ -39,6 +39,8 @@ pub enum Role {
     ShuffledHashJoin,
     BroadcastJoin,
     NestedLoopJoin,
+    /// Of two sides that hold no memory themselves.
+    Cartesian,
     /// Streams two sorted inputs to the application's own function.
     CoGroup,
     /// May hold memory that the model does not know of.
@@ -64,6 +66,9 @@ pub fn role(node: &PlanNode) -> Role {
         | "CollectMetrics"
         | "EventTimeWatermark"
         | "MergeRows"
+        | "InsertOnlyMerge"
+        | "AttachDistributedSequence"
+        | "BinBy"
         | "ConvertToSafe"
         | "ConvertToUnsafe"
         | "TungstenProject"
@@ -93,6 +98,7 @@ pub fn role(node: &PlanNode) -> Role {
         | "AppendColumnsWithObject"
         | "ScriptTransformation"
         | "SparkScriptTransformation"
+        | "TransformWithState"
         | "HiveScriptTransformation" => UserCode,
         "CoGroup" | "FlatMapCoGroupsInPandas" | "FlatMapCoGroupsInArrow" => CoGroup,
         "BatchEvalPython"
@@ -105,9 +111,12 @@ pub fn role(node: &PlanNode) -> Role {
         | "FlatMapGroupsInPandas"
         | "FlatMapGroupsInArrow"
         | "AggregateInPandas"
+        | "TransformWithStateInPandas"
+        | "TransformWithStateInPySpark"
         | "ArrowAggregatePython" => Python,
-        "CollectLimit" | "CollectTail" | "TakeOrderedAndProject" | "Limit" => Limit,
-        "ExistingRDD" | "PhysicalRDD" | "ExternalRDDScan" => RddScan,
+        "CollectLimit" | "CollectTail" | "TakeOrderedAndProject" | "Limit" | "DeltaOptimizedWriter" => Limit,
+        "ExistingRDD" | "PhysicalRDD" | "ExternalRDDScan" | "UnionLoop" => RddScan,
+        "Scan" if node.name.starts_with("Scan In-memory table") => CacheScan,
         "Scan" if node.description.contains("ExistingRDD") || node.description.contains("[obj#") => RddScan,
         "Scan" | "FileScan" | "BatchScan" | "MicroBatchScan" | "ContinuousScan" | "HiveTableScan" | "Range"
         | "LocalTableScan" | "OneRowRelation" | "EmptyRelation" | "DataSourceV2Scan" | "ScanV2" => Scan,
@@ -116,18 +125,24 @@ pub fn role(node: &PlanNode) -> Role {
         "AQEShuffleRead" | "CustomShuffleReader" => AdaptiveRead,
         "BroadcastExchange" => Broadcast,
         "Union" => Union,
-        "Coalesce" => Coalesce,
+        "Coalesce" | "GroupPartitions" => Coalesce,
         "Sort" | "TungstenSort" => Sort,
         "HashAggregate" | "TungstenAggregate" => HashAggregate,
         "ObjectHashAggregate" => ObjectAggregate,
-        "SortAggregate" | "SortBasedAggregate" => SortAggregate,
-        "Window" | "WindowInPandas" | "ArrowWindowPython" => Window,
-        "SortMergeJoin" | "SortMergeOuterJoin" => SortMergeJoin,
+        "SortAggregate" | "SortBasedAggregate" | "MergingSessions" => SortAggregate,
+        "Window" | "WindowInPandas" | "ArrowWindowPython" | "UpdatingSessions" => Window,
+        "SortMergeJoin" | "SortMergeOuterJoin" | "SortMergeAsOfJoin" => SortMergeJoin,
         "ShuffledHashJoin" => ShuffledHashJoin,
         "BroadcastHashJoin" | "BroadcastHashOuterJoin" => BroadcastJoin,
         "BroadcastNestedLoopJoin" => NestedLoopJoin,
+        "CartesianProduct" if inputs(node).all(|side| only_streams(side)) => Cartesian,
         _ => Unknown,
     }
+}
+
+/// Whether rows reach a node from a scan or a shuffle without being held.
+fn only_streams(node: &PlanNode) -> bool {
+    matches!(role(below(node, &[Wrapper, Streaming, AdaptiveRead])), Scan | Exchange)
 }
 
 impl Role {

@@ -23,18 +23,27 @@ pub fn lists(text: &str) -> Vec<Vec<&str>> {
 
 /// Splits at the commas that no bracket encloses.
 pub fn items(text: &str) -> Vec<&str> {
+    split(text, ',')
+}
+
+/// The same at spaces.
+pub fn words(text: &str) -> Vec<&str> {
+    split(text, ' ')
+}
+
+fn split(text: &str, separator: char) -> Vec<&str> {
     let (mut depth, mut previous) = (0_usize, ' ');
     let is_separator = |c: char| {
         match c {
             '(' | '[' => depth += 1,
             // In a type such as `map<int,int>`, but not in a comparison.
             '<' if previous.is_alphabetic() => depth += 1,
-            '>' if previous != ' ' && previous != '-' => depth = depth.saturating_sub(1),
+            '>' if !matches!(previous, ' ' | '-' | '=') => depth = depth.saturating_sub(1),
             ')' | ']' => depth = depth.saturating_sub(1),
             _ => {}
         }
         previous = c;
-        c == ',' && depth == 0
+        c == separator && depth == 0
     };
     text.split(is_separator).map(str::trim).filter(|item| !item.is_empty()).collect()
 }

@@ -21,11 +21,11 @@ use crate::{
     outcome::PlannedJoin,
     scenario::{
         Scenario,
-        format::Guess,
         job::{Job, Join, Operator, OperatorId},
         model::{Application, CompiledStage},
     },
     settings::Settings,
+    units::Guess,
 };
 use lineage::{Lineage, Lineages};
 use rewrite::Rewritten;
@@ -35,8 +35,6 @@ pub struct JobPlan {
     pub app: Arc<Application>,
     pub growth: Growth,
     pub joins: Vec<PlannedJoin>,
-    /// The other guesses under which some join would be of another kind.
-    pub doubts: Vec<Guess>,
     /// By stage of the estimate that no longer runs: the one that does its work.
     moved_to: FxHashMap<usize, usize>,
     /// The stages of the estimate whose operators are not the stated ones.
@@ -49,7 +47,6 @@ impl JobPlan {
             app: app.clone(),
             growth,
             joins: Vec::new(),
-            doubts: Vec::new(),
             moved_to: FxHashMap::default(),
             changed: FxHashSet::default(),
         }
@@ -61,13 +58,13 @@ impl JobPlan {
     }
 }
 
-type Choices = FxHashMap<OperatorId, Choice>;
+/// The joins that do not run as they are stated, each with whether AQE splits it by force.
+type Choices = FxHashMap<OperatorId, (Choice, bool)>;
 
 pub fn plan<'s>(
     scenario: &Scenario,
     growth: Growth,
     settings_of: impl Fn(&CompiledStage) -> &'s Settings,
-    guess: Guess,
 ) -> Result<JobPlan> {
     let (job, stated) = (&*scenario.job, &scenario.application);
     if !stated.has_lineage {
@@ -84,27 +81,27 @@ pub fn plan<'s>(
         let settings = settings_of(&stated.stages[stage]);
         let lineage = inputs.map(|input| lineages.operators[input]);
         let of_side = |side: usize, guess: Guess| {
-            let estimate = sides[side].estimate.map(|size| guess.of(size) * lineage[side].estimate_scale);
+            let estimate = sides[side].estimate.map(|size| size.at(guess) * lineage[side].estimate_scale);
             let data = job[inputs[side]].source().map(|data| &stated.data[data]);
             Statistics::new(&sides[side], lineage[side].scale, estimate, data, settings)
         };
         let sizes = |guess| [0, 1].map(|side| of_side(side, guess));
-        let choice = Choice::of(join, sizes(guess), settings);
-        let mut planned = describe(job, stage, join, choice, lineage, sizes(guess));
-        for other in [Guess::Least, Guess::Most] {
-            if Choice::of(join, sizes(other), settings).strategy != choice.strategy {
-                planned.is_certain = false;
-                plan.doubts.extend((!plan.doubts.contains(&other)).then_some(other));
-            }
-        }
-        choices.extend(planned.is_changed.then_some((id, choice)));
+        let choice = Choice::of(join, sizes(Guess::LIKELY), settings);
+        let agrees = |guess| Choice::of(join, sizes(guess), settings).strategy == choice.strategy;
+        let planned = PlannedJoin {
+            is_certain: agrees(Guess::LEAST) && agrees(Guess::MOST),
+            ..describe(job, stage, join, choice, lineage, sizes(Guess::LIKELY))
+        };
+        let is_split = choice.strategy != Strategy::Broadcast
+            && rules::is_split_by_force(join.kind, sizes(Guess::LIKELY), settings);
+        choices.extend((planned.is_changed || is_split).then_some((id, (choice, is_split))));
         plan.joins.push(planned);
     }
     if choices.is_empty() {
         return Ok(JobPlan { growth: lineages.growth, ..plan });
     }
     let rewritten = rewrite::rewrite(job, stated, &choices, &lineages);
-    let mut app = rewritten.job.compile()?;
+    let mut app = Application { guess: stated.guess, ..rewritten.job.compile()? };
     plan.moved_to = count_in_stated(&mut app, stated, &rewritten);
     let is_changed = |stage: &&CompiledStage| stage.declared.is_some_and(|id| rewritten.made_from.contains_key(&id));
     plan.changed = stated.stages.iter().filter(is_changed).map(|stage| stage.counted_in).collect();
@@ -156,7 +153,9 @@ fn describe(
         is_certain: true,
         deciding_bytes: size.is_finite().then_some(Bytes(size as u64)),
         is_measured,
-        row_bytes: Bytes(join.sides.as_ref().map_or(0.0, |sides| sizes[built].rows * sides[built].row_size.0) as u64),
+        row_bytes: Bytes(
+            join.sides.as_ref().map_or(0.0, |sides| sizes[built].rows * sides[built].row_size.likely.0) as u64
+        ),
     }
 }
 

@@ -13,6 +13,7 @@ use crate::{
         job::{ActionId, DataId, Dataset, Job, Join, Operator, OperatorId, Stage, StageId},
         model::Application,
     },
+    units::Guess,
 };
 
 pub struct Rewritten {
@@ -39,6 +40,7 @@ pub fn rewrite(job: &Job, stated: &Application, choices: &Choices, lineages: &Li
         new,
         choices,
         lineages,
+        guess: stated.guess,
         uses: Uses::of(job),
         host: None,
         reshuffled: FxHashMap::default(),
@@ -116,6 +118,7 @@ struct Rewriter<'a> {
     new: Rewritten,
     choices: &'a Choices,
     lineages: &'a Lineages,
+    guess: Guess,
     uses: Uses,
     /// The stage whose operators are being rewritten; none for a recipe.
     host: Option<StageId>,
@@ -175,14 +178,14 @@ impl Rewriter<'_> {
                 window.presorted = None;
             }
         }
-        let is_sorted = input.is_sorted && matches!(unary, Unary::Map(_));
+        let is_sorted = input.is_sorted && matches!(unary, Unary::Map(_) | Unary::PythonEval);
         Partitioned { top: self.new.job.add(Operator::Apply(unary, input.top)), is_sorted, ..input }
     }
 
     /// `is_relied_on` says whether an operator above needs the join's partitioning.
     fn join(&mut self, id: OperatorId, mut join: Join, mut sides: [Partitioned; 2], is_relied_on: bool) -> Partitioned {
         let stated = Choice::stated(&join);
-        let choice = self.choices.get(&id).copied().unwrap_or(stated);
+        let (choice, is_split) = self.choices.get(&id).copied().unwrap_or((stated, false));
         let is_changed = choice != stated || sides.iter().any(|side| side.is_changed);
         let was_broadcast = stated.strategy == Strategy::Broadcast;
         if was_broadcast && choice == stated {
@@ -218,9 +221,9 @@ impl Rewriter<'_> {
         join.strategy = choice.strategy;
         let stays_shuffled = !was_broadcast && choice.strategy != Strategy::Broadcast;
         Partitioned {
-            on: output.on.filter(|_| join.kind != JoinType::Full),
+            on: output.on.filter(|_| join.kind != JoinType::Full && !is_split),
             is_sorted: output.is_sorted || choice.strategy == Strategy::SortMerge,
-            is_disturbed: !stays_shuffled && !output.is_on(expected),
+            is_disturbed: is_split || !stays_shuffled && !output.is_on(expected),
             is_changed,
             top: self.add_join(join, sides),
         }
@@ -238,7 +241,7 @@ impl Rewriter<'_> {
         let keys = other.largest.zip(stated).map(|((_, rows), stated)| Count((rows as u64).min(stated.rows.0)));
         Dataset {
             rows: stated.map(|side| side.rows),
-            row_size: stated.map(|side| side.row_size),
+            row_size: stated.map(|side| side.row_size.likely),
             keys: keys.filter(|keys| side == 0 && keys.0 > 0),
             on: join.on,
             ..Dataset::default()
@@ -255,7 +258,8 @@ impl Rewriter<'_> {
         growth.push(1.0);
         // Its rows are taken to pack as those that they are made from do.
         let compression = job.first_input(top).source().and_then(|data| job[data].compression);
-        let dataset = Dataset { compression: compression.or(Some(fitted::COMPRESSION)), ..dataset };
+        let compression = compression.unwrap_or(fitted::COMPRESSION) / self.guess.factor(fitted::range::NEW_SHUFFLE);
+        let dataset = Dataset { compression: Some(compression.min(1e3)), ..dataset };
         let Some(host) = self.host else {
             return job.add_data(Dataset { name: "join side".to_owned(), recipe: Some(top), ..dataset });
         };
@@ -337,7 +341,7 @@ impl Rewriter<'_> {
         if !is_alone || job[writer].write != Some(data) || !has_only_operators(&job[writer]) {
             return None;
         }
-        let resize = Unary::Map(Map { rows: job[data].rows, row_size: job[data].row_size });
+        let resize = Unary::Map(Map { rows: job[data].rows, row_size: job[data].row_size.map(Into::into) });
         let rows = Operator::Apply(resize, job[writer].root);
         let variables = std::mem::take(&mut job[writer].broadcasts);
         job[host].broadcasts.extend(variables);

@@ -21,6 +21,7 @@ pub struct Statistics {
     is_shuffle: bool,
     /// Compressed, as map statuses give it.
     largest_partition: f64,
+    usual_partition: f64,
 }
 
 impl Statistics {
@@ -29,12 +30,14 @@ impl Statistics {
         let heaviest = data.into_iter().flat_map(|data| &data.key_law.heavy).map(|key| key.share).fold(0.0, f64::max);
         let compression = data.and_then(|data| data.compression).unwrap_or(fitted::COMPRESSION);
         let measured = side.measured.map_or(f64::INFINITY, |size| size.0 * scale);
+        let usual_partition = measured * compression * (1.0 - heaviest) / sql_partitions(settings) as f64;
         Self {
+            usual_partition,
             rows: f64::from(side.rows) * scale,
             estimate: estimate.unwrap_or(f64::INFINITY),
             measured,
             is_shuffle: side.measured.is_some() && side.aggregated != Some(true),
-            largest_partition: measured * compression * (heaviest + (1.0 - heaviest) / sql_partitions(settings) as f64),
+            largest_partition: usual_partition + measured * compression * heaviest,
         }
     }
 }
@@ -88,6 +91,18 @@ impl Choice {
         let hashed = |builds_left| Self { strategy: Strategy::ShuffledHash, builds_left, adaptive: true };
         smaller(order, fits).map_or(Self::SORT_MERGE, hashed)
     }
+}
+
+/// Whether AQE splits a skewed side of this join whatever relies on its partitioning.
+pub fn is_split_by_force(kind: JoinType, sides: [Statistics; 2], settings: &Settings) -> bool {
+    let adaptive = settings.adaptive;
+    let is_skewed = |side: &Statistics| {
+        side.is_shuffle
+            && side.largest_partition
+                > (side.usual_partition * adaptive.skew_factor).max(adaptive.skew_threshold.0 as f64)
+    };
+    let splits = sides.iter().zip(kind.divisible_sides()).any(|(side, divides)| divides && is_skewed(side));
+    splits && settings.force_skew_join && adaptive.enabled && adaptive.skew_join
 }
 
 fn is_within(size: f64, threshold: Option<Bytes>) -> bool {

@@ -39,6 +39,7 @@ pub fn compile(dataset: &Dataset, uses: Uses, conf: &Conf, at: Cursor<'_>) -> Re
         level: cache.level.unwrap_or(if is_sql { StorageLevel::MEMORY_AND_DISK } else { StorageLevel::MEMORY_ONLY }),
         size: size(cache.size),
         serialized_size: size(cache.serialized_size),
+        compressed: cache.compressed,
         elements: count(cache.elements),
     });
     Ok(Data {
@@ -55,6 +56,8 @@ pub fn compile(dataset: &Dataset, uses: Uses, conf: &Conf, at: Cursor<'_>) -> Re
         partitions,
         partitioning: dataset.partitioning.unwrap_or_default(),
         adaptive: dataset.adaptive.unwrap_or(partitions == Partitions::Sql),
+        rebalance: dataset.rebalance == Some(true),
+        advisory_size: at.within("advisory_size", size(dataset.advisory_size), 1.0..=f64::INFINITY)?,
         size_estimate: at
             .within("size_estimate", dataset.size_estimate, 0.1..=10.0)?
             .unwrap_or(fitted::MAP_STATUS_ESTIMATE),

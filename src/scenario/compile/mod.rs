@@ -104,11 +104,12 @@ fn compile_stage(job: &Job, id: StageId, action: ActionId, at: Cursor<'_>) -> Re
         holds: checked(stage.holds.clone().unwrap_or_default(), at.key("holds"))?,
         python_memory: match (stage.python_memory, stage.python) {
             (Some(stated), _) => stated.bytes(),
-            (None, Some(Python::Plain)) => fitted::PYTHON_WORKER,
+            (None, Some(Python::Plain | Python::Aggregating)) => fitted::PYTHON_WORKER,
             (None, Some(Python::Pandas)) => fitted::PANDAS_WORKER,
             (None, None) => Bytes::ZERO,
         },
         uses_arrow: stage.python == Some(Python::Pandas),
+        aggregates_in_python: stage.python == Some(Python::Aggregating),
         python_row_size: at.row_size("python_row_size", stage.python_row_size)?,
         unmodelled: !stage.unmodelled.0.is_empty(),
         ..plain

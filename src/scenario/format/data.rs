@@ -45,6 +45,10 @@ pub struct DatasetEntry {
     pub on: Option<KeyId>,
     /// Whether AQE may coalesce and split them; by default, if a SQL setting gives their count.
     pub adaptive: Option<bool>,
+    /// Whether it is a `REBALANCE`, whose partitions AQE also cuts down to the advisory size.
+    pub rebalance: Option<bool>,
+    /// The size that its writer asks AQE for, in place of `spark.sql.adaptive.advisoryPartitionSizeInBytes`.
+    pub advisory_size: Option<Size>,
     /// AQE's estimate of a partition over its true size.
     pub size_estimate: Option<f64>,
     /// What its records are, which decides the shuffle writer. By default its readers' operators say.
@@ -218,6 +222,8 @@ pub struct Cache {
     pub size: Option<Size>,
     /// Its size when all of it is serialized, in memory or on disk.
     pub serialized_size: Option<Size>,
+    /// Whether that size is under `spark.rdd.compress`. If this is stated, the size follows that setting.
+    pub compressed: Option<bool>,
     /// How many elements it has: column batches for a DataFrame, records for an RDD.
     pub elements: Option<Count>,
 }

@@ -6,6 +6,7 @@ mod evidence;
 mod holds;
 mod join_side;
 mod operator;
+mod uncertainty;
 
 use std::collections::BTreeMap;
 
@@ -16,14 +17,14 @@ pub use cluster::{Cluster, Loss, Node};
 pub use data::{Cache, DatasetEntry, HotKey, Partitioning, Partitions, Records, Shape, Skew};
 pub use evidence::{Evidence, HeapEvidence, ObservedRun, ObservedStage, Room, StateGrowth, Unseen};
 pub use holds::Holds;
-pub(crate) use join_side::Guess;
-pub use join_side::{Figure, JoinSide, KeyId};
+pub use join_side::{JoinSide, KeyId};
 pub use operator::{CollectionEntry, JoinEntry, OperatorEntry, OtherInput};
+pub use uncertainty::Uncertainty;
 
 use crate::notation::any_case;
 pub use crate::{
     memory::StorageLevel,
-    notation::{Count, Names, Share, Size, Span},
+    notation::{Count, Figure, Known, Names, Share, Size, Span},
     operators::{HashAggregate, JoinKey, JoinType, Map, ObjectAggregate, Sides, Sort, Window},
 };
 
@@ -65,6 +66,8 @@ pub struct ScenarioFile {
     pub observed: Option<ObservedRun>,
     /// What a real run proves about the memory that Spark does not manage.
     pub evidence: Evidence,
+    /// How far real runs may be from what the model gives.
+    pub uncertainty: Uncertainty,
 }
 
 /// An action or a query.
@@ -158,6 +161,8 @@ pub enum Python {
     Plain,
     /// In Arrow batches, as for a pandas UDF.
     Pandas,
+    /// As for an RDD, in an aggregation or a sort that takes all of `spark.python.worker.memory`.
+    Aggregating,
 }
 
 /// Columnar files, whose writers buffer rows on the heap.

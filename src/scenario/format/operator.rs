@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{
-    Count, HashAggregate, JoinKey, JoinSide, JoinType, KeyId, Map, ObjectAggregate, Sides, Size, Sort, Window,
+    Count, Figure, HashAggregate, JoinKey, JoinSide, JoinType, KeyId, Map, ObjectAggregate, Sides, Size, Sort, Window,
 };
 use crate::notation::{Shorthand, both_forms, kebab_case, or_short_form};
 
@@ -29,6 +29,8 @@ pub enum OperatorEntry {
     ObjectAggregate(ObjectAggregate),
     /// `WindowExec`, with a sort unless it follows one.
     Window(Window),
+    /// `BatchEvalPythonExec` or `ArrowEvalPythonExec`, whose rows wait in a page for the UDF's answers.
+    PythonEval {},
     /// An RDD's `groupByKey`, which keeps every record.
     Group(CollectionEntry),
     /// An RDD's `reduceByKey`, `combineByKey` or `distinct`, which keeps a record for each key.
@@ -98,7 +100,7 @@ pub struct JoinEntry {
     /// "number of output rows"; as many as the larger side if left out.
     pub rows: Option<Count>,
     /// Bytes of an output row; both sides' columns if left out.
-    pub row_size: Option<Size>,
+    pub row_size: Option<Figure>,
     /// Joins and shuffles with the same number go by the same columns.
     pub on: Option<KeyId>,
     /// Whether AQE chose this kind of join, once it had measured a shuffle.
@@ -126,7 +128,7 @@ pub struct CollectionEntry {
     /// Distinct keys in all of its input; by default the input dataset's `keys`.
     pub keys: Option<Count>,
     /// Heap bytes of each record that it keeps; by default the input dataset's `object_size`.
-    pub object_size: Option<Size>,
+    pub object_size: Option<Figure>,
     /// Spark's estimate of that in each task, used while the stage has as many tasks.
     pub object_sizes: Vec<Size>,
     /// The other side of a cogroup; by default the next input.

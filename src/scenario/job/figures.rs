@@ -5,8 +5,8 @@ macro_rules! dataset_figures {
     ($from:expr => $type:ident { $($given:tt)* }) => {
         $crate::scenario::job::figures::copy!($from => $type { $($given)* }
             table rows size row_size shuffle_size compression keys skew file_size files row_group splits split_shape
-            partitions partitioning on adaptive size_estimate records combine object_size cache broadcast
-            broadcast_size grows compute_time assumed)
+            partitions partitioning on adaptive rebalance advisory_size size_estimate records combine object_size cache
+            broadcast broadcast_size grows compute_time assumed)
     };
 }
 

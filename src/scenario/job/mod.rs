@@ -4,6 +4,7 @@
 //! the name and the meaning of its key there, and is `None` if it is left to its default.
 
 pub(super) mod figures;
+mod guess;
 mod ids;
 mod operator;
 mod prune;
@@ -51,6 +52,8 @@ pub struct Dataset {
     pub partitioning: Option<Partitioning>,
     pub on: Option<KeyId>,
     pub adaptive: Option<bool>,
+    pub rebalance: Option<bool>,
+    pub advisory_size: Option<Size>,
     pub size_estimate: Option<f64>,
     pub records: Option<Records>,
     pub combine: Option<bool>,

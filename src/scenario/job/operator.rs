@@ -3,7 +3,7 @@
 use super::{DataId, Job, OperatorId};
 use crate::{
     operators::{Strategy, Unary},
-    scenario::format::{Count, JoinKey, JoinSide, JoinType, KeyId, Sides, Size},
+    scenario::format::{Count, Figure, JoinKey, JoinSide, JoinType, KeyId, Sides, Size},
 };
 
 #[derive(Clone, Debug)]
@@ -40,7 +40,7 @@ pub struct Join {
     /// The sides that are in order already.
     pub presorted: [bool; 2],
     pub rows: Option<Count>,
-    pub row_size: Option<Size>,
+    pub row_size: Option<Figure>,
 }
 
 impl Sides {
@@ -71,10 +71,10 @@ impl Operator {
         if let Self::Apply(unary, _) = self { Some(unary) } else { None }
     }
 
-    /// Whether it takes execution memory.
+    /// Whether it keeps its rows in execution memory.
     pub fn holds_memory(&self) -> bool {
         match self {
-            Self::Apply(unary, _) => !matches!(unary, Unary::Map(_)),
+            Self::Apply(unary, _) => !matches!(unary, Unary::Map(_) | Unary::PythonEval),
             Self::Join(join, _) => join.strategy != Strategy::Broadcast,
             _ => false,
         }

@@ -95,6 +95,7 @@ impl Builder<'_> {
             OperatorEntry::HashAggregate(aggregate) => Unary::HashAggregate(aggregate.clone()),
             OperatorEntry::ObjectAggregate(aggregate) => Unary::ObjectAggregate(aggregate.clone()),
             OperatorEntry::Window(window) => Unary::Window(window.clone()),
+            OperatorEntry::PythonEval {} => Unary::PythonEval,
             OperatorEntry::Group(_) | OperatorEntry::Combine(_) | OperatorEntry::SortByKey(_)
                 if !matches!(entry.other_side(), (None, [])) =>
             {
@@ -117,7 +118,7 @@ impl Builder<'_> {
             }
         };
         for (key, size) in unary.exec().row_sizes() {
-            at.row_size(key, size)?;
+            at.bounded_row_size(key, size)?;
         }
         Ok(self.job.add(Operator::Apply(unary, chain.top)))
     }
@@ -153,7 +154,7 @@ impl Builder<'_> {
         at: Cursor<'_>,
     ) -> Result<OperatorId> {
         at.row_size("key_size", keys.key_size)?;
-        at.row_size("row_size", keys.row_size)?;
+        at.bounded_row_size("row_size", keys.row_size)?;
         let key = keys.key.unwrap_or_default();
         let join = Join {
             strategy,
@@ -187,7 +188,7 @@ fn sides(keys: &JoinEntry, at: Cursor<'_>) -> Result<Option<[JoinSide; 2]>> {
         _ => return Err(at.error("a join states both `left` and `right`, or neither")),
     };
     for side in &sides {
-        at.row_size("row_size", Some(side.row_size))?;
+        at.bounded_row_size("row_size", Some(side.row_size))?;
         if side.estimate.is_some_and(|size| !(size.bounds().0..=size.bounds().1).contains(&size.likely.0)) {
             return Err(at.error("an estimate's `likely` lies between its `min` and its `max`"));
         }
