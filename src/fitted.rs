@@ -13,8 +13,14 @@ pub const COMPRESSION: f64 = 0.4;
 pub const OBJECT_EXPANSION: f64 = 2.0;
 /// Bytes that a heap copy of a row takes beyond the row: an `UnsafeRow`, an array header and a reference.
 pub const ROW_OBJECT: f64 = 60.0;
-/// A spilled row's disk bytes over its shuffle bytes, when keys are nearly all distinct. Recorded: 1.17 to 1.21.
+/// The same for the fields of a narrow row, without the null bits before them, which pack to nothing. Twenty shuffles of
+/// TPC tables run from 0.08 to 0.6.
+pub const FIELD_COMPRESSION: f64 = 0.48;
+/// A spilled row's disk bytes over its shuffle bytes in a global sort, whose keys are nearly all distinct. Recorded: 1.13
+/// to 1.21. Other sorts run from 0.8 to 1.25, and are taken as 1.
 pub const DISTINCT_SPILL: f64 = 1.2;
+/// The same for a hash aggregate. Recorded: 0.85 to 1.22.
+pub const AGGREGATE_SPILL: f64 = 1.05;
 /// AQE's estimate of a partition over its size; map statuses round up to powers of 1.1. Recorded: 1.02 to 1.05.
 pub const MAP_STATUS_ESTIMATE: f64 = 1.04;
 /// The deviation of range partitions' sizes over their mean, as bounds come from a sample. Recorded: 0.05.
@@ -186,10 +192,10 @@ pub mod range {
     pub const OTHER_PLAN: f64 = 0.08;
     /// Rows, and how well they compress, for each doubling of the data.
     pub const GROWTH: f64 = 0.025;
-    /// The rows of a task under AQE. A map status rounds each block up by as much as a tenth.
-    pub const PACKING: f64 = 0.01;
+    /// The rows of a task on the logged data, since files and partitions are taken to be more even than they are.
+    pub const ROWS: f64 = 0.01;
     /// How well a shuffle compresses that the logged plan did not have.
-    pub const NEW_SHUFFLE: f64 = 0.2;
+    pub const NEW_SHUFFLE: f64 = 0.3;
     /// How much sooner or later in a task its operators fill. No log shows it. Assumed.
     pub const FILLING: f64 = 1.0;
     /// Time on the logged cluster.

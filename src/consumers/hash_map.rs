@@ -15,6 +15,12 @@ impl Index {
     /// `BytesToBytesMap.MAX_CAPACITY`
     const MOST_SLOTS: u64 = 1 << 29;
 
+    /// What it has grown to with so many keys, from so many slots.
+    pub fn holding(keys: f64, slots: u64) -> Self {
+        let needed = ((2.0 * keys) as u64).clamp(slots, 1 << 40);
+        Self { bytes: Bytes(needed.next_power_of_two() * Self::SLOT) }
+    }
+
     /// The keys at which it doubles.
     pub fn full_at(self) -> f64 {
         (self.bytes.0 / Self::SLOT / 2) as f64

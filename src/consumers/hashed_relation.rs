@@ -17,6 +17,43 @@ pub struct RelationSpec {
     pub key_range: Option<f64>,
 }
 
+impl RelationSpec {
+    /// A row with its link, and with its key unless that is a long.
+    pub fn entry(self) -> f64 {
+        self.key_size.map_or(self.row_size + 8.0, |key| key + self.row_size + 16.0)
+    }
+
+    pub fn content(self) -> f64 {
+        self.rows * self.entry()
+    }
+
+    fn first_slots(self) -> u64 {
+        if self.key_size.is_none() { 64 } else { 128 }
+    }
+
+    pub fn hash_index(self) -> Bytes {
+        Index::holding(self.keys, self.first_slots()).bytes
+    }
+
+    /// `optimize`: a range narrower than a long map's index gets an array with a place for each key.
+    fn dense_index(self, hash_index: Bytes) -> Option<Bytes> {
+        let is_narrow = |range: &f64| self.key_size.is_none() && *range < (hash_index.0 / 8).max(1024) as f64;
+        self.key_range.filter(is_narrow).map(|range| Bytes(8 * (range as u64 + 1)))
+    }
+
+    /// What an executor stores of it as a broadcast. A long map is read into a buffer of just its size, which from 4.0
+    /// is a page of a manager of its own. Any other is built again in the executor's ordinary pages.
+    pub fn broadcast_size(self, layout: &Layout, settings: &Settings) -> Bytes {
+        let (content, index) = (Bytes(self.content() as u64), self.hash_index());
+        let rows = match self.key_size {
+            Some(_) => layout.page_size * content.0.div_ceil(layout.page_size.0.max(1)),
+            None if settings.version.at_least(4, 0) => content.max(layout.broadcast_page_size),
+            None => content,
+        };
+        rows + self.dense_index(index).unwrap_or(index)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Asked {
     Index,
@@ -45,12 +82,11 @@ impl HashedRelation {
     const LARGEST_BUFFER: Bytes = Bytes::gib(8);
 
     pub fn new(spec: RelationSpec, page_size: Bytes, settings: &Settings) -> Self {
-        let entry = spec.key_size.map_or(spec.row_size + 8.0, |key| key + spec.row_size + 16.0);
         let is_paged = settings.version.at_least(4, 0);
         Self {
             spec,
-            entry,
-            first_slots: Self::first_slots(spec),
+            entry: spec.entry(),
+            first_slots: spec.first_slots(),
             first_buffer: if is_paged { page_size } else { Bytes::mib(1) },
             needs_dense_index: is_paged,
             asked: Asked::Index,
@@ -59,17 +95,9 @@ impl HashedRelation {
         }
     }
 
-    fn first_slots(spec: RelationSpec) -> u64 {
-        if spec.key_size.is_none() { 64 } else { 128 }
-    }
-
-    pub fn first_index(spec: RelationSpec) -> Bytes {
-        Index::default().next_size(Self::first_slots(spec))
-    }
-
     /// What it takes once it is built, if nothing stops it.
     pub fn size(spec: RelationSpec, page_size: Bytes, layout: &Layout, settings: &Settings) -> Bytes {
-        /// Far more than the pages of the largest broadcast.
+        /// Far more than a task's pages.
         const MOST_STEPS: u64 = 1 << 18;
         let mut build = Execution::new(TaskId(0), page_size, layout, settings);
         build.program.block(0, Work::default(), Self::new(spec, page_size, settings).into());
@@ -110,12 +138,9 @@ impl MemoryConsumer for HashedRelation {
         } else if self.pages.capacity < rows {
             self.ask(Asked::Page)
         } else {
-            // `optimize`: a range narrower than the index gets an array with a place for each key.
-            let narrow = |range: &f64| is_long && *range < (self.index.bytes.0 / 8).max(1024) as f64;
-            match self.spec.key_range.take().filter(narrow) {
-                Some(range) => self.ask(Asked::DenseIndex(Bytes(8 * (range as u64 + 1)))),
-                None => Action::Done,
-            }
+            let dense = self.spec.dense_index(self.index.bytes);
+            self.spec.key_range = None;
+            dense.map_or(Action::Done, |size| self.ask(Asked::DenseIndex(size)))
         }
     }
 

@@ -2,9 +2,7 @@
 
 use super::world::World;
 use crate::{
-    Bytes,
-    consumers::HashedRelation,
-    fitted,
+    Bytes, fitted,
     memory::{BlockId, MemoryMode, Put, Removal, TaskId},
     operators::Build,
     outcome::FailureKind,
@@ -71,21 +69,13 @@ impl World<'_> {
 
     fn broadcast_sizes(&self, data: DataId, relation: Option<Build>) -> [Bytes; 2] {
         let (setup, flow) = (self.setup, self.planner.scanned(data).flow);
-        let page = setup.layout.broadcast_page_size;
         let stated = self.app.data[data].broadcast_size.map(|size| Bytes((size * flow.scale) as u64));
+        let size = |relation: Build, rows| relation.relation(rows, flow).broadcast_size(&setup.layout, &setup.settings);
         let value = match (relation, stated) {
             (None, stated) => stated.unwrap_or(Bytes(flow.bytes() as u64)),
-            (Some(relation), Some(stated))
-                if relation.key == JoinKey::Long && !setup.settings.version.at_least(4, 0) =>
-            {
-                stated
-            }
-            (Some(_), Some(stated)) => stated + page,
+            (Some(relation), Some(stated)) => stated + size(relation, 1.0),
             (Some(_), None) if flow.rows >= MOST_ROWS || flow.bytes() >= LARGEST_RELATION.0 as f64 => Bytes::MAX,
-            // It is built as a shuffled join's is, but against a private manager.
-            (Some(relation), None) => {
-                HashedRelation::size(relation.relation(flow.rows, flow), page, &setup.layout, &setup.settings)
-            }
+            (Some(relation), None) => size(relation, flow.rows),
         };
         [value, Bytes((flow.rows * flow.packed_row()) as u64).min(value)]
     }

@@ -31,7 +31,7 @@ pub fn of(scenario: &Scenario, what_if: &WhatIf, setup: &Setup<'_>, replicas: &[
 /// A run at each guess. The outermost will do if memory is short in none of them, or if runs are long.
 fn guessed(scenario: &Scenario, what_if: &WhatIf, errors: &Errors, replicas: &[Replica]) -> Result<Vec<Replica>> {
     let mut runs = Vec::new();
-    if errors.rows == 0.0 && errors.packing == 0.0 && scenario.job.figures().all(|figure| figure.is_exact()) {
+    if errors.rows == 0.0 && scenario.job.figures().all(|figure| figure.is_exact()) {
         return Ok(runs);
     }
     for (index, guess) in (0..).zip(GUESSES.map(Guess)) {
@@ -39,7 +39,7 @@ fn guessed(scenario: &Scenario, what_if: &WhatIf, errors: &Errors, replicas: &[R
         if index == 2 && !needs_more() {
             break;
         }
-        let (scenario, mut what_if) = (scenario.at(guess, guess.factor(errors.packing))?, what_if.clone());
+        let (scenario, mut what_if) = (scenario.at(guess, guess.factor(errors.rows))?, what_if.clone());
         what_if.scale.times(guess.factor(errors.rows));
         runs.push(World::new(&Setup::new(&scenario, &what_if)?, replicas.len() as u32 + index, None).run()?.0);
     }
@@ -49,10 +49,8 @@ fn guessed(scenario: &Scenario, what_if: &WhatIf, errors: &Errors, replicas: &[R
 /// How far the model may be off, each as a part of the figure.
 #[derive(Default)]
 struct Errors {
-    /// The rows of a stage.
+    /// The rows of a stage, and those that AQE packs into one task.
     rows: f64,
-    /// The rows that AQE packs into one task.
-    packing: f64,
     spill: f64,
     shorter: f64,
     longer: f64,
@@ -75,8 +73,7 @@ impl Errors {
         // What the model lacks is waiting for the network and the driver: more cores gain less, and fewer lose less.
         let [shorter, longer] = if doublings > 0.0 { [0.0, scaling] } else { [scaling, 0.0] };
         Self {
-            rows: growth,
-            packing: if_logged(usual::PACKING) + growth,
+            rows: if_logged(usual::ROWS) + growth,
             spill: libm::hypot(error(stated.spill, usual::SPILL), libm::hypot(growth, plan)),
             shorter: libm::hypot(time, shorter),
             longer: libm::hypot(time, longer),

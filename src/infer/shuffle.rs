@@ -22,7 +22,7 @@ use crate::{
         format::{Partitioning, Partitions, Records, Size},
         job::{DataId, Dataset, Job, Operator, StageId},
     },
-    settings::Settings,
+    settings::{Platform, Settings},
 };
 
 /// The shuffles written so far.
@@ -249,7 +249,22 @@ fn partition_rows(log: &StageLog<'_>, read: &Read, partitions: usize, advisory_s
         return (rows.len() == partitions).then_some(rows);
     }
     let packer = Packer::new(stats::sum(&bytes), advisory_size, Conditions::nominal(&log.settings.all));
-    let limit = packer.largest_pack(fitted::MAP_STATUS_ESTIMATE);
-    let single: Vec<_> = bytes.iter().map(|bytes| *bytes > limit && rows.len() > 1).collect();
-    Some(skew::uncoalesce(&rows, &bytes, &single, partitions))
+    Some(skew::uncoalesce(&rows, &bytes, &single_partitions(&bytes, &packer, &log.settings.all), partitions))
+}
+
+/// Which of these tasks each read one partition: one that is too large for a pack, or that left the pack before it
+/// far from full.
+fn single_partitions(bytes: &[f64], packer: &Packer, settings: &Settings) -> Vec<bool> {
+    let estimate = fitted::MAP_STATUS_ESTIMATE;
+    // Elsewhere the target follows executors that come and go, or a vendor's rules.
+    let knows_target = settings.dynamic_allocation.is_none() && settings.platform == Platform::Apache;
+    let left_room = |pair: &[f64]| knows_target && packer.room_beside(pair[0] * estimate) > pair[1] * estimate / 2.0;
+    let after_room: Vec<_> = bytes.windows(2).map(left_room).collect();
+    // The last pack may be small for lack of partitions, and the first is taken to be like the rest.
+    let are_all_single = after_room.len() > 2 && after_room.iter().all(|is_single| *is_single);
+    let is_single = |(index, own): (usize, &f64)| {
+        let follows_room = (1..bytes.len() - 1).contains(&index) && after_room[index - 1];
+        are_all_single || follows_room || *own > packer.largest_pack(estimate) && bytes.len() > 1
+    };
+    bytes.iter().enumerate().map(is_single).collect()
 }

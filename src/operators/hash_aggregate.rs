@@ -52,7 +52,7 @@ impl Exec for HashAggregate {
             rows: task.rows_in(),
             keys: task.rows_out,
             row_size,
-            disk_row: row_size * compression * task.disk_factor * fitted::DISTINCT_SPILL,
+            disk_row: row_size * compression * task.disk_factor * fitted::AGGREGATE_SPILL,
             first_level: allows_first_level && self.first_level.unwrap_or(true),
         };
         task.block(AggregationMap::new(spec, settings));

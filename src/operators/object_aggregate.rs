@@ -52,7 +52,9 @@ impl Exec for ObjectAggregate {
         }
         // The map's few entries go into one sorter, and all further rows into another.
         let kind = SorterKind::KeyValue { radix: self.radix == Some(true) };
-        let sorter = task.sorter(kind, key_size + task.planned.input.row_size);
+        // The key repeats a part of its row, and so adds nothing on disk.
+        let (input, in_memory) = (task.planned.input, task.sorter(kind, key_size + task.planned.input.row_size));
+        let sorter = SorterSpec { disk_row: input.packed_row() * task.disk_factor, ..in_memory };
         let mut entries = Stream { mark: task.program.mark(), ..Stream::default() };
         entries.block(task.program, Sorter::new(SorterSpec { rows: most_keys, ..sorter }, task.settings));
         task.program.hold();

@@ -25,6 +25,8 @@ pub struct Flow {
     pub object_size: Option<f64>,
     /// Whether each key's rows are all in one task.
     pub keyed: bool,
+    /// Whether that is by range, for a global sort.
+    pub is_ranged: bool,
 }
 
 impl Flow {

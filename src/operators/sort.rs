@@ -29,8 +29,8 @@ impl Exec for Sort {
     fn build(&self, task: &mut TaskBuilder<'_>) {
         let kind = SorterKind::Sql { radix: self.radix.unwrap_or(true) };
         let mut sorter = task.sorter(kind, task.planned.input.row_size);
-        // Keys repeat in the sort for a join or a window, so it packs better.
-        if !task.surroundings.buffers_groups {
+        // A spilled row has its key's prefix before it, which packs well only if keys repeat.
+        if task.planned.input.is_ranged {
             sorter.disk_row *= fitted::DISTINCT_SPILL;
         }
         task.sort(sorter);

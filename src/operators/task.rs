@@ -39,8 +39,6 @@ pub struct Surroundings {
     pub tasks: u32,
     /// That of the dataset that the rows become.
     pub compression: Option<f64>,
-    /// Whether any step buffers groups.
-    pub buffers_groups: bool,
 }
 
 pub struct TaskBuilder<'t> {

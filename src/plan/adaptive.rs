@@ -188,6 +188,11 @@ impl Packer {
         self.target * estimate + self.least
     }
 
+    /// What would still go into a pack of this size.
+    pub fn room_beside(&self, size: f64) -> f64 {
+        self.target - size
+    }
+
     /// Neighbours go together until the next would pass the target. A pack below the least size joins the
     /// smaller of the pack before it and the partition after it.
     fn pack(&self, sizes: &[f64], within: Range<usize>) -> Vec<Range<usize>> {

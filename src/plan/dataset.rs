@@ -23,7 +23,7 @@ pub fn stated(data: &Data, growth: f64, flow: Flow) -> Flow {
         scale,
         keys: data.keys.map(|keys| keys * scale),
         object_size: data.object_size.or(flow.object_size),
-        keyed: flow.keyed,
+        ..flow
     }
 }
 

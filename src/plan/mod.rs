@@ -161,7 +161,7 @@ impl<'a> Planner<'a> {
                     (flow, splits::deal(data, flow.rows, maps.max(1)))
                 } else {
                     let flow = dataset::source(data, self.growth[id]);
-                    (flow, splits::of_source(data, flow, conditions)?)
+                    (flow, splits::of_source(data, flow, self.app.guess, conditions)?)
                 };
                 let stated = data.compute_time.map(|time| time.as_secs() * flow.scale / flow.rows.max(1.0));
                 let assumed = if data.timed { flow.work_per_row() * fitted::SECONDS_PER_BYTE } else { 0.0 };

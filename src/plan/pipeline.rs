@@ -12,7 +12,10 @@ use crate::{
     fitted::{self, work},
     limits,
     operators::{Effect, Flow, Part, Planned, Resize, Rows, Surroundings, Transform},
-    scenario::model::{DataId, Step},
+    scenario::{
+        format::Partitioning,
+        model::{DataId, Step},
+    },
 };
 
 /// The planned steps of a stage, or of a dataset's recipe.
@@ -96,7 +99,6 @@ impl<'a> Planner<'a> {
                 // Counts and times are those of all the tasks, though only the first may run.
                 tasks: tasks.min(goal.first.unwrap_or(u64::MAX)) as u32,
                 compression: rows.flow.compression,
-                buffers_groups: steps.iter().any(|step| step.properties().buffers_groups),
             },
             steps: planned,
             finish,
@@ -184,7 +186,11 @@ impl<'a> Planner<'a> {
                 if rows.parts.len() == tasks { rows.clone() } else { repeated() }
             }
             Step::Read(data) => Rows::new(
-                Flow { keyed: true, ..self.shuffle(data).flow },
+                Flow {
+                    keyed: true,
+                    is_ranged: self.app.data[data].partitioning == Partitioning::Range,
+                    ..self.shuffle(data).flow
+                },
                 reads.next().expect("each read has its rows"),
             ),
             Step::Apply(_) => pop(),

@@ -5,17 +5,21 @@ use crate::{
     Result, limits,
     operators::{Flow, Part},
     scenario::model::{Data, Splits},
+    units::Guess,
 };
 
-/// Growth brings more splits or files, each as large as before. A table in a single file stays in one.
-pub fn of_source(data: &Data, flow: Flow, conditions: Conditions<'_>) -> Result<Vec<Part>> {
+/// Growth brings more splits or files, each as large as before. A table in a single file stays in one. The
+/// less likely the `guess`, the more its files grow in size instead.
+pub fn of_source(data: &Data, flow: Flow, guess: Guess, conditions: Conditions<'_>) -> Result<Vec<Part>> {
     let grown = |count: u64| (count as f64 * flow.scale).round().max(1.0);
     let (size, files, row_group) = match data.splits {
         Splits::Fixed(splits) => return Ok(deal(data, flow.rows, checked(grown(splits))?)),
         Splits::Files { size, files, row_group } => (size, files, row_group),
     };
     let size = size.map_or(flow.rows * flow.packed_row(), |size| size * flow.scale);
-    let count = files.filter(|files| *files > 1).map_or(1.0, grown);
+    let count = files
+        .filter(|files| *files > 1)
+        .map_or(1.0, |files| (files as f64 * libm::pow(flow.scale, 1.0 - guess.0.abs())).round().max(1.0));
     let cut = FileSplits::new(size, count, conditions)?;
     // Where a scenario says nothing of the files, it means even splits.
     if !data.split_weights.is_empty() || files.is_none() && row_group.is_none() {

@@ -30,7 +30,8 @@ pub struct Application {
     pub has_lineage: bool,
     /// The places of all stages, in the order of those that they count in.
     pub parts: Vec<usize>,
-    /// What to take for granted where no figure says: when in a task its operators fill, and how a new shuffle packs.
+    /// What to take for granted where no figure says: when in a task its operators fill, how a new shuffle packs, and how
+    /// files grow.
     pub guess: Guess,
 }
 

@@ -119,6 +119,7 @@ impl<F: Fn(u64) -> Type> Reader<F> {
             | "upper"
             | "lower"
             | "trim"
+            | "empty2null"
             | "promote_precision"
             | "knownnotnull"
             | "knownfloatingpointnormalized"

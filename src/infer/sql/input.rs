@@ -60,7 +60,11 @@ pub fn exchange(draft: &mut Draft<'_>, log: &StageLog<'_>, exchange: &PlanNode, 
         |node: &PlanNode| on_driver(node, Metric::SkewedPartitions) > Some(0.0) || node.description.contains("skewed");
     let any_split = log.nodes.iter().any(|node| role(node) == Role::AdaptiveRead && was_split(node));
     let total = |metric| run.metric_sum(exchange, metric).unwrap_or(0.0);
-    let bytes = total(Metric::LocalBytesRead) + total(Metric::RemoteBytesRead);
+    // A stage may read one exchange several times, which all add to its metrics.
+    let written = draft.shuffles.of_exchange(exchange).map_or(&[][..], |writer| draft.shuffles.outputs(writer));
+    let readings = ratio(total(Metric::RecordsRead), written.iter().map(|output| output.rows).sum()).round();
+    let readings = if any_split { 1.0 } else { readings.max(1.0) };
+    let bytes = (total(Metric::LocalBytesRead) + total(Metric::RemoteBytesRead)) / readings;
     let own = run.metric(exchange, Metric::RecordsRead).filter(|rows| stats::sum(rows) > 0.0);
     let shuffled = run.rdds.values().filter(|rdd| shuffle_kind(rdd) == Some(ShuffleKind::Sql));
     let read = Read {

@@ -1,32 +1,28 @@
-//! Joins, and the broadcasts that they keep in storage.
+//! Joins.
 
 use super::{
-    Edge, input, join_sides, measure,
+    Edge, broadcast, input, join_sides, measure,
     order::{measure_sorted, sort_key},
     peak,
     role::{Role, below, inputs, role},
-    rows_after, signature, text,
+    rows_after, text,
     types::Type,
 };
 use crate::{
     consumers::RelationSpec,
-    eventlog::{Metric, PlanNode},
-    fitted::import::PAGED_BROADCAST,
+    eventlog::PlanNode,
     infer::{
         draft::Draft,
         flow::Flow,
         log::StageLog,
-        stats::{count, row_size, size},
+        stats::{count, row_size},
     },
     operators::Strategy,
     scenario::{
         format::{JoinKey, JoinType, Known},
-        job::{DataId, Dataset, Join, Operator},
+        job::Join,
     },
 };
-
-/// What a hashed relation's entry takes beside its key and row.
-const ENTRY_OVERHEAD: f64 = 16.0;
 
 pub fn rows<'a>(draft: &mut Draft<'a>, log: &StageLog<'a>, node: &'a PlanNode, edge: &mut Edge<'a>) -> Flow {
     let [left, right] = inputs(node).map(|child| &**child).collect::<Vec<_>>()[..] else {
@@ -56,11 +52,11 @@ pub fn rows<'a>(draft: &mut Draft<'a>, log: &StageLog<'a>, node: &'a PlanNode, e
             let streamed = super::rows(draft, log, nodes[0], edge);
             join.strategy = Strategy::Broadcast;
             hash_key(draft, &mut join, &keys, nodes[1]);
-            (streamed, broadcast(draft, log, nodes[1], Some(&join)))
+            (streamed, broadcast::rows(draft, log, nodes[1], Some(&mut join)))
         }
         _ => {
             let mut flow = super::rows(draft, log, nodes[0], edge);
-            let variable = broadcast(draft, log, nodes[1], None);
+            let variable = broadcast::rows(draft, log, nodes[1], None);
             flow.found.variables.extend(draft.job[variable.top].source());
             flow.note(variable);
             flow.rows = rows_after(&log.run, node, &flow);
@@ -131,50 +127,6 @@ fn hash_key(draft: &mut Draft<'_>, join: &mut Join, keys: &[&str], build: &PlanN
         join.key = JoinKey::Bytes;
         join.key_size = Some(row_size(columns.key_size(keys)));
     }
-}
-
-/// The rows of a broadcast, which is a hashed relation if it is for a `join`.
-fn broadcast(draft: &mut Draft<'_>, log: &StageLog<'_>, side: &PlanNode, join: Option<&Join>) -> Flow {
-    let exchange = below(side, &[Role::Wrapper]);
-    let id = exchange.metric_id(Metric::DataSize);
-    let known = id.and_then(|id| draft.by_accumulator.get(&id).copied());
-    let data = known.unwrap_or_else(|| add_broadcast(draft, log, exchange, join));
-    draft.by_accumulator.extend(id.map(|id| (id, data)));
-    let (rows, each) = (draft.job[data].rows.unwrap_or_default(), draft.job[data].row_size.unwrap_or_default());
-    let mut flow = Flow::new(&mut draft.job, Operator::Scan(data), rows.into(), each.into());
-    flow.found.needs.extend(draft.collectors.get(&data));
-    flow
-}
-
-/// Its logged size holds the driver's page, where an executor has its own.
-fn add_broadcast(draft: &mut Draft<'_>, log: &StageLog<'_>, exchange: &PlanNode, relation: Option<&Join>) -> DataId {
-    let on_driver = |metric| draft.observed.last_on_driver(exchange, metric).map(|value| value as f64);
-    let (logged, counted) = (on_driver(Metric::DataSize), on_driver(Metric::OutputRows));
-    let each = draft.plans.columns.row_size(exchange).likely;
-    let has_page = relation.is_some_and(|join| join.key == JoinKey::Bytes || log.settings.all.version.at_least(4, 0));
-    let page = if has_page { draft.driver_page_size.0 as f64 } else { 0.0 };
-    let logged = logged.unwrap_or(0.0);
-    let mut bytes = if logged >= PAGED_BROADCAST * page { (logged - page).max(0.0) } else { logged };
-    let key = relation.and_then(|join| join.key_size).map_or(0.0, |key| key.0);
-    let rows = counted.unwrap_or(bytes / (each + key + 2.0 * ENTRY_OVERHEAD));
-    let content = rows * (each + key + ENTRY_OVERHEAD);
-    if content < page {
-        // What fitted in the driver's first page may not fit in an executor's.
-        bytes += (content - draft.layout.broadcast_page_size.0 as f64).max(0.0);
-    }
-    let dataset = Dataset {
-        rows: Some(count(rows)),
-        row_size: Some(row_size(each)),
-        broadcast_size: Some(size(bytes)),
-        ..Dataset::default()
-    };
-    let data = draft.add(format!("broadcast-{}", log.run.label), dataset);
-    let last = inputs(exchange).next().and_then(|child| signature(child));
-    if let Some(collector) = last.and_then(|last| draft.results.remove(&last)) {
-        draft.job[collector].collect = Some(data);
-        draft.collectors.insert(data, collector);
-    }
-    data
 }
 
 /// Whether `List(input[0, bigint, true]),false)` or the like has one key, a long.

@@ -1,6 +1,7 @@
 //! Demand from a stage's SQL plan.
 
 mod aggregate;
+mod broadcast;
 mod columns;
 mod estimate;
 mod expression;

@@ -39,7 +39,7 @@ pub fn measure_sorted(
     if key == Type::Unknown {
         flow.assume(UNKNOWN_SORT_KEY);
     } else if !flow.row_size.is_exact()
-        && let Some((least, most)) = peak::of_sort(draft, log, sort, key.allows_radix())
+        && let Some((least, most)) = peak::of_sort(draft, log, sort, flow.rows, key.allows_radix())
     {
         let before = flow.row_size;
         flow.row_size = before.within(least, most);

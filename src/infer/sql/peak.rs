@@ -6,7 +6,7 @@ use crate::{
     Bytes,
     consumers::{HashedRelation, RelationSpec, Sorter, SorterKind},
     eventlog::{Metric, PlanNode},
-    infer::{draft::Draft, log::StageLog, run::LoggedRun},
+    infer::{draft::Draft, log::StageLog, run::LoggedRun, stats::ratio},
 };
 
 /// The rows that leave a node in each task, from the nearest node that counts them.
@@ -19,10 +19,22 @@ pub fn rows_by_task(run: &LoggedRun<'_>, node: &PlanNode) -> Option<Vec<f64>> {
 }
 
 /// The least and the most bytes that a sort's rows can have, from the tasks in which it did not spill.
-pub fn of_sort(draft: &Draft<'_>, log: &StageLog<'_>, sort: &PlanNode, radix: bool) -> Option<(f64, f64)> {
+pub fn of_sort(
+    draft: &Draft<'_>,
+    log: &StageLog<'_>,
+    sort: &PlanNode,
+    all_rows: f64,
+    radix: bool,
+) -> Option<(f64, f64)> {
     let (run, page) = (&log.run, draft.layout.page_size.0 as f64);
-    let rows = rows_by_task(run, inputs(sort).next()?)?;
-    let tasks = rows.into_iter().zip(run.metric(sort, Metric::PeakMemory)?).zip(run.metric(sort, Metric::SpillSize)?);
+    let counted = rows_by_task(run, inputs(sort).next()?)?;
+    // An exchange that a stage reads twice counts both readings.
+    let readings = ratio(run.whole(&counted), all_rows).round().max(1.0);
+    let tasks = counted
+        .into_iter()
+        .map(|rows| rows / readings)
+        .zip(run.metric(sort, Metric::PeakMemory)?)
+        .zip(run.metric(sort, Metric::SpillSize)?);
     let bounds = |((rows, peak), spill): ((f64, f64), f64)| {
         let array = Sorter::array_for(SorterKind::Sql { radix }, rows as u64, &log.settings.all);
         let pages = (peak - array.0 as f64) / page;
@@ -53,8 +65,7 @@ pub fn of_hash_join(
     let (rows, size) = tasks.filter(|(_, size)| *size > 0.0).max_by(|a, b| a.0.total_cmp(&b.0))?;
     let spec = RelationSpec { rows, ..one_key };
     let page = draft.layout.page_size;
-    let of_rows =
-        HashedRelation::size(spec, page, &draft.layout, &log.settings.all) - HashedRelation::first_index(spec);
+    let of_rows = HashedRelation::size(spec, page, &draft.layout, &log.settings.all) - spec.hash_index();
     let index = Bytes(size as u64).0.checked_sub(of_rows.0).filter(|index| *index > 0)?;
     if index.is_power_of_two() {
         // It has 16 bytes a slot, and was from a quarter to half full.

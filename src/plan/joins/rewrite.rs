@@ -9,12 +9,15 @@ use crate::{
     operators::{JoinType, Map, Role, Strategy, Unary},
     plan::Growth,
     scenario::{
-        format::{Count, KeyId, Unseen},
+        format::{Count, KeyId, Size, Unseen},
         job::{ActionId, DataId, Dataset, Job, Join, Operator, OperatorId, Stage, StageId},
         model::Application,
     },
     units::Guess,
 };
+
+/// The first word of an `UnsafeRow`.
+const NULL_BITS: f64 = 8.0;
 
 pub struct Rewritten {
     pub job: Job,
@@ -256,10 +259,9 @@ impl Rewriter<'_> {
     fn divide(&mut self, top: OperatorId, dataset: Dataset, end: fn(&mut Stage) -> &mut Option<DataId>) -> DataId {
         let Rewritten { job, growth, part_of, .. } = &mut self.new;
         growth.push(1.0);
-        // Its rows are taken to pack as those that they are made from do.
-        let compression = job.first_input(top).source().and_then(|data| job[data].compression);
-        let compression = compression.unwrap_or(fitted::COMPRESSION) / self.guess.factor(fitted::range::NEW_SHUFFLE);
-        let dataset = Dataset { compression: Some(compression.min(1e3)), ..dataset };
+        let fields = dataset.row_size.map_or(1.0, |Size(each)| (each - NULL_BITS).max(1.0) / each.max(1.0));
+        let compression = fitted::FIELD_COMPRESSION * fields / self.guess.factor(fitted::range::NEW_SHUFFLE);
+        let dataset = Dataset { compression: Some(compression), ..dataset };
         let Some(host) = self.host else {
             return job.add_data(Dataset { name: "join side".to_owned(), recipe: Some(top), ..dataset });
         };
@@ -290,13 +292,12 @@ impl Rewriter<'_> {
     }
 
     /// Has the stage that collected a broadcast shuffle its rows instead.
-    fn shuffle_broadcast(&mut self, side: Partitioned, mut dataset: Dataset) -> Partitioned {
+    fn shuffle_broadcast(&mut self, side: Partitioned, dataset: Dataset) -> Partitioned {
         let (job, on) = (&self.new.job, dataset.on);
         let Some(data) = job[side.top].source() else { return side };
         if let Some(shuffle) = self.reshuffled.get(&(data, on)) {
             return self.input(Operator::Read(*shuffle), on);
         }
-        dataset.broadcast_size = job[data].broadcast_size;
         let collector = self.uses.maker(data).filter(|stage| job[*stage].collect == Some(data));
         let rows = collector.map_or(side, |stage| Partitioned::unordered(job[stage].root, None));
         let host = self.host;
