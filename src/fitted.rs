@@ -56,6 +56,16 @@ pub mod work {
     pub const SHUFFLE_WRITE: (f64, f64) = (0.3, 0.0);
 }
 
+/// How much faster or slower than that a real task's operators fill, at the most. Assumed.
+pub const FILLING_SPREAD: f64 = 1.0;
+/// Opening and reading one shuffle block, and opening and closing one file of a bypass writer, whatever their size.
+/// Processor time in a recorded shuffle of 10 to 190 partitions from 40 to 160 map tasks.
+pub const SECONDS_PER_BLOCK: f64 = 15e-6;
+pub const SECONDS_PER_FILE: f64 = 70e-6;
+/// The driver launches one task at a time. At their fastest, public logs show from 20 to 400 microseconds for each.
+pub const DRIVER_PER_TASK: Time = Time(200);
+/// The disk's work that the page cache holds, so that other tasks need not wait for it. Assumed.
+pub const DISK_BACKLOG: Time = Time::secs(1);
 /// The part of a group's time in which a window buffers it. Assumed.
 pub const BUFFERING_SHARE: f64 = 0.3;
 /// The time to read back an unrolled row over the time to compute it. Assumed.
@@ -196,8 +206,6 @@ pub mod range {
     pub const ROWS: f64 = 0.01;
     /// How well a shuffle compresses that the logged plan did not have.
     pub const NEW_SHUFFLE: f64 = 0.3;
-    /// How much sooner or later in a task its operators fill. No log shows it. Assumed.
-    pub const FILLING: f64 = 1.0;
     /// Time on the logged cluster.
     pub const TIME: f64 = 0.2;
     /// What each doubling of the cores adds to that.

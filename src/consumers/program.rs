@@ -72,6 +72,7 @@ pub struct Program {
     open: Ids,
     /// The largest row that one of its operators builds.
     pub largest_row: Bytes,
+    pub disk_seconds_per_byte: f64,
 }
 
 impl Program {
@@ -99,7 +100,9 @@ impl Program {
     }
 
     /// Ends a phase, in which the consumers open since `mark` drain into `sink`. That is then open itself.
-    pub fn block(&mut self, mark: usize, work: Work, sink: Consumer) {
+    pub fn block(&mut self, mark: usize, mut work: Work, sink: Consumer) {
+        // A sink fills no faster than its rows are read.
+        work.seconds = work.seconds.max(work.io.0 as f64 * self.disk_seconds_per_byte);
         let id = ConsumerId(self.slots.len() as u32);
         self.stream(sink);
         self.push_phase(mark, work, Some(id));

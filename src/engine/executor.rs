@@ -2,7 +2,7 @@
 
 use super::jvm::{Jvm, Unmanaged};
 use crate::{
-    Bytes, Time,
+    Bytes, Time, fitted,
     memory::{BlockId, MemoryManager, MemoryMode, Regions},
     outcome::{FailureKind, Holder},
 };
@@ -109,7 +109,7 @@ impl Disk {
     /// When a transfer that takes `time` ends, if it could begin at `from`.
     pub fn serve(&mut self, from: Time, time: Time) -> Time {
         self.busy_until = self.busy_until.max(from) + time;
-        self.busy_until
+        self.busy_until.saturating_sub(fitted::DISK_BACKLOG).max(from + time)
     }
 
     pub fn used(&self) -> Bytes {

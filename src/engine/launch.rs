@@ -80,7 +80,8 @@ impl World<'_> {
         } else if warmth == Warmth::Unseen {
             self.fetch_broadcasts(id);
         }
-        let delay = warming + stage.task_overhead.times(pace.into());
+        let queued = (self.nodes[node].task_set().submitted + fitted::DRIVER_PER_TASK * index.into()).saturating_sub(self.now);
+        let delay = queued + warming + stage.task_overhead.times(pace.into());
         // A task that needs no memory disturbs nobody by starting early, and so saves an event.
         if needs_memory || self.tasks[id].fails_of.is_some() {
             self.schedule(id, self.now + delay);
@@ -93,6 +94,7 @@ impl World<'_> {
         let (set, execution) = (self.nodes[node].task_set(), &mut self.executions[id]);
         let stage = set.plan.stage;
         execution.reset();
+        execution.program.disk_seconds_per_byte = self.setup.disk_seconds_per_byte;
         self.broadcasts_used.clear();
         let builder = ProgramBuilder {
             app: self.app,

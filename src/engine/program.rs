@@ -112,7 +112,9 @@ impl<'a> ProgramBuilder<'_, 'a> {
         let part = step.parts.as_ref().map(|parts| parts[index as usize]).unwrap_or_default();
         let fetched = bytes(part.rows * step.planned.input.packed_row());
         self.rows_read += part.rows;
-        let work = Work { io: fetched, footprint: Footprint { fetched, ..Footprint::default() }, ..Work::default() };
+        // It fetches a block from each map task that has rows for it.
+        let blocks = step.step.shuffle().map_or(0.0, |data| part.rows.min(self.planner.shuffle(data).maps as f64));
+        let work = Work { seconds: blocks * fitted::SECONDS_PER_BLOCK, io: fetched, footprint: Footprint { fetched, ..Footprint::default() } };
         Stream { part, mark: self.program.mark(), work }
     }
 
@@ -188,6 +190,7 @@ impl<'a> ProgramBuilder<'_, 'a> {
         }
         match writer {
             Writer::Bypass => {
+                stream.work.seconds += rows.min(shuffle.partitions as f64) * fitted::SECONDS_PER_FILE;
                 stream.work.footprint.file_writers +=
                     (settings.shuffle_file_buffer + fitted::CODEC_BUFFERS) * shuffle.partitions;
             }

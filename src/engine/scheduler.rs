@@ -10,12 +10,15 @@ impl World<'_> {
         self.watch_backlog();
     }
 
-    /// Offers are shuffled, and each executor then gets one task a round.
+    /// Offers are shuffled, and each executor then gets one task a round. Those that have run a task go first, since
+    /// tasks prefer the hosts that have their input (`MapOutputTracker.getPreferredLocationsForShuffle`).
     pub fn offer_all(&mut self) -> Result<()> {
         if !self.pools.has_runnable() {
             return Ok(());
         }
         let mut round = self.free_executors.clone();
+        round.sort_by_key(|executor| !self.executors[*executor].is_warm);
+        let warm = round.partition_point(|executor| self.executors[*executor].is_warm);
         let (mut is_first_round, mut was_declined) = (true, false);
         while !round.is_empty() {
             let mut kept = 0;
@@ -24,7 +27,7 @@ impl World<'_> {
                     return Ok(());
                 }
                 if is_first_round {
-                    let drawn = at + self.placement.below(round.len() - at);
+                    let drawn = at + self.placement.below(if at < warm { warm } else { round.len() } - at);
                     round.swap(at, drawn);
                 }
                 // Once one executor is declined, every stage is waiting for those that it prefers.

@@ -174,7 +174,7 @@ fn collect(draft: &mut Draft<'_>, log: &StageLog<'_>, rdd: &Rdd, flow: &mut Flow
     let scale = ratio(kept, run.whole(&read));
     let held: Vec<_> = read.iter().map(|records| records * scale).collect();
     let packed = ratio(run.total(|task| task.shuffle_read_bytes.0), run.total(|task| task.shuffle_read_records));
-    let sizes = object_sizes(run, flow, &held, share, packed);
+    let sizes = object_sizes(run, &held, share, packed);
     let measured = |mean| figure(Bounded::around(mean, SAMPLED_OBJECTS), Known::Measured);
     collection.object_size = Some(sizes.mean.map_or_else(|| assumed_object_size(flow), measured));
     if run.is_whole() && sizes.each.len() <= MOST_LISTED && stats::spread(&sizes.each) > EVEN_OBJECTS {
@@ -207,7 +207,7 @@ fn combined_keys(draft: &Draft<'_>, run: &LoggedRun<'_>, rdd: &Rdd, flow: &mut F
 }
 
 /// `SizeEstimator`'s bytes for a record, in tasks that kept `held` records of `packed` bytes each on disk.
-fn object_sizes(run: &LoggedRun<'_>, flow: &mut Flow, held: &[f64], share: f64, packed: f64) -> ObjectSizes {
+fn object_sizes(run: &LoggedRun<'_>, held: &[f64], share: f64, packed: f64) -> ObjectSizes {
     // A task that spilled shows the size of the records that it wrote, and not of all.
     let measure = |(task, held): (Task, &f64)| match (task.memory_spilled.0 as f64, task.disk_spilled.0 as f64) {
         (0.0, _) => (task.peak_execution.0 as f64 * share, *held),
@@ -218,7 +218,6 @@ fn object_sizes(run: &LoggedRun<'_>, flow: &mut Flow, held: &[f64], share: f64, 
     let seen = || measured.iter().filter(|(bytes, records)| *bytes > 0.0 && *records > 0.0);
     let mean = ratio(seen().map(|(bytes, _)| bytes).sum(), seen().map(|(_, records)| records).sum());
     if mean == 0.0 {
-        flow.assume("the size of its objects");
         return ObjectSizes { mean: None, each: Vec::new() };
     }
     let own = |(bytes, records): &(f64, f64)| Some(ratio(*bytes, *records)).filter(|each| *each > 0.0).unwrap_or(mean);
@@ -244,7 +243,7 @@ pub fn size_writer(
     }
     let share = if flow.holds_memory { 1.0 - reader_share(draft, log) } else { 1.0 };
     let packed = ratio(run.total(|task| task.shuffle_write_bytes.0), run.whole(&written));
-    dataset.object_size = object_sizes(run, flow, &written, share, packed).mean.map(row_size);
+    dataset.object_size = object_sizes(run, &written, share, packed).mean.map(row_size);
     if kind == ShuffleKind::Combine {
         let kept = run.whole(&written);
         if is_tree_step(draft, run) {

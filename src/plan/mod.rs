@@ -147,7 +147,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn shuffle(&self, data: DataId) -> Shuffle {
+    pub fn shuffle(&self, data: DataId) -> Shuffle {
         self.shuffles[data].expect("a stage is planned after those that it reads")
     }
 

@@ -8,6 +8,7 @@ use super::{
     dataset, shuffle,
 };
 use crate::{
+    units::Guess,
     Result, Time,
     fitted::{self, work},
     limits,
@@ -112,7 +113,7 @@ impl<'a> Planner<'a> {
         if let Some(data) = pipeline.largest_input().and_then(|input| input.step.shuffle()) {
             pipeline.hot_key_share = self.app.data[data].key_law.heavy.iter().map(|key| key.share).fold(0.0, f64::max);
         }
-        pipeline.divide_time(goal, tasks, self.app.guess.factor(fitted::range::FILLING));
+        pipeline.divide_time(goal, tasks, haste(self.seed.replica));
         Ok((pipeline, rows))
     }
 
@@ -243,6 +244,12 @@ impl<'a> Planner<'a> {
         rows.flow = Flow { rows: rows.flow.rows, ..flow };
         transform
     }
+}
+
+/// No log shows when in a task its operators fill, so replicas differ in how much faster than usual they do.
+fn haste(replica: u32) -> f64 {
+    const GUESSES: [f64; 7] = [0.0, -0.6, 0.6, -1.0, 1.0, -0.3, 0.3];
+    Guess(GUESSES[replica as usize % GUESSES.len()]).factor(fitted::FILLING_SPREAD)
 }
 
 impl<'a> Pipeline<'a> {

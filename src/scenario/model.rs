@@ -30,8 +30,7 @@ pub struct Application {
     pub has_lineage: bool,
     /// The places of all stages, in the order of those that they count in.
     pub parts: Vec<usize>,
-    /// What to take for granted where no figure says: when in a task its operators fill, how a new shuffle packs, and how
-    /// files grow.
+    /// What to take for granted where no figure says: how a new shuffle packs, and how files grow.
     pub guess: Guess,
 }
 

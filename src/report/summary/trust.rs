@@ -8,6 +8,7 @@ use crate::{
         escape,
         words::{self, counted, list, percent},
     },
+    scenario::format::Known,
     settings::is_modelled,
     study::{Forecast, Run},
 };
@@ -101,7 +102,13 @@ fn unmodelled_stages(forecast: &Forecast) -> Option<String> {
 fn assumed(forecast: &Forecast, most: usize) -> Option<String> {
     let of_stages = forecast.scenario.stages().flatten().flat_map(|stage| &stage.assumed.0);
     let of_data = forecast.scenario.file.data.values().flat_map(|data| &data.assumed.0);
-    let all = by_frequency(of_stages.chain(of_data));
+    let [assumed, fitted] = ["the size of rows that no shuffle shows", "a row size, fitted to the memory that it took"].map(String::from);
+    let of_sizes = forecast.scenario.job.sizes().filter_map(|size| match size.known? {
+        Known::Measured => None,
+        Known::Fitted => Some(&fitted),
+        Known::Assumed => Some(&assumed),
+    });
+    let all = by_frequency(of_stages.chain(of_data).chain(of_sizes));
     let described = all.iter().map(|(what, count)| {
         let what = escape::label(what, NOTE_WIDTH);
         if *count > 1 { format!("{what} ({})", counted(*count, "place")) } else { what }

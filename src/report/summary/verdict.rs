@@ -53,10 +53,10 @@ pub(crate) fn sentence(forecast: &Forecast) -> String {
 /// The same, of what the model sees alone.
 fn modelled(estimate: &Estimate) -> String {
     let (totals, replicas) = (&estimate.totals, &estimate.range);
-    let chance = format!("{} of {}", replicas.failed_replicas, counted(replicas.replicas, "simulated run"));
+    let chance = format!("{} chance", percent(replicas.failure_chance));
     if totals.outcome == Verdict::Failed {
         let sure = replicas.failed_replicas >= replicas.replicas;
-        let chance = if sure { String::new() } else { format!(" in {chance},") };
+        let chance = if sure { String::new() } else { format!(" ({chance})") };
         let fatal = estimate.failures.iter().find(|failure| failure.fatal).or(estimate.failures.last());
         let cause = fatal.map(|failure| format!(": {}", failures::in_brief(estimate, failure)));
         return format!("FAILS{chance} after {}{}", totals.duration, cause.unwrap_or_default());
@@ -64,7 +64,7 @@ fn modelled(estimate: &Estimate) -> String {
     let time = words::time_range(replicas.duration);
     if replicas.failed_replicas > 0 {
         let spills = spills(estimate).map_or(String::new(), |spills| format!(" AND {spills}"));
-        return format!("MAY FAIL, as {chance} did; OTHERWISE SUCCEEDS{spills} in about {}", totals.duration);
+        return format!("MAY FAIL ({chance}); OTHERWISE SUCCEEDS{spills} in about {}", totals.duration);
     }
     let troubles: Vec<_> = losses(estimate).into_iter().chain(spills(estimate)).collect();
     let unseen = estimate.stages.iter().filter(|stage| stage.unmodelled).count();
@@ -90,7 +90,8 @@ fn spills(estimate: &Estimate) -> Option<String> {
     if memory.max.is_zero() {
         estimate.spills().then(|| "SPILLS in ways that Spark's metrics do not count".to_owned())
     } else if memory.min.is_zero() {
-        Some(format!("MAY SPILL up to {} ({} on disk)", memory.max, disk.max))
+        let chance = percent(estimate.range.spill_chance);
+        Some(format!("MAY SPILL ({chance} chance) up to {} ({} on disk)", memory.max, disk.max))
     } else {
         Some(format!("SPILLS {} ({} on disk)", range(memory), range(disk)))
     }

@@ -37,14 +37,19 @@ impl Operator {
 }
 
 impl Job {
-    /// The sizes that its operators state, and what the planner sees of their inputs.
+    /// The sizes that its operators state.
+    pub fn sizes(&self) -> impl Iterator<Item = Figure> {
+        self.operators.iter().filter_map(Operator::size)
+    }
+
+    /// Those, and what the planner sees of the inputs of its joins.
     pub fn figures(&self) -> impl Iterator<Item = Figure> {
         let sides = self.operators.iter().flat_map(|operator| match operator {
             Operator::Join(join, _) => join.sides.as_ref().map_or(&[][..], |sides| sides),
             _ => &[],
         });
         let of_sides = sides.flat_map(|side| side.estimate.into_iter().chain([side.row_size]));
-        self.operators.iter().filter_map(Operator::size).chain(of_sides)
+        self.sizes().chain(of_sides)
     }
 
     /// The job with each of those made exact. AQE packs more rows into a task, by a factor of `packing`.
