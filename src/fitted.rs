@@ -103,6 +103,9 @@ pub const LOCALITY_LEVELS: u64 = 2;
 
 /// Live objects of an idle executor. The recorded deaths put this plus G1's slack between 27 and 51 MiB.
 pub const HEAP_BASELINE: Bytes = Bytes::mib(32);
+/// The time from a refused request until its task has given its memory back. Assumed; recorded tasks that are alike fail
+/// within 100 ms of each other, and neither gets the other's memory.
+pub const UNWINDING: Time = Time::millis(100);
 /// The time that a JVM thrashes before it dies. Recorded: 1 to 2 s.
 pub const DEATH_THROES: Time = Time::millis(1500);
 
@@ -135,7 +138,9 @@ pub const JVM_NATIVE: Bytes = Bytes::mib(170);
 pub const COLLECTOR_NATIVE: f64 = 0.04;
 /// A Python worker with its part of the daemon. Two of a plain UDF's took 153 MiB.
 pub const PYTHON_WORKER: Bytes = Bytes::mib(76);
-/// The same with pandas and Arrow loaded. This and the next two are least-squares fits to ten runs of a pandas
+/// Arguments that are on their way to a Python worker. A recorded pandas UDF of one double was 1.3 million rows behind.
+pub const PYTHON_IN_FLIGHT: Bytes = Bytes::mib(10);
+/// A worker with pandas and Arrow loaded. This and the next two are least-squares fits to ten runs of a pandas
 /// UDF, over batch sizes, row widths and core counts; the worst is 24% off.
 pub const PANDAS_WORKER: Bytes = Bytes::mib(245);
 /// What a worker holds for each byte of an Arrow batch.

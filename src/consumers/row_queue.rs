@@ -1,19 +1,22 @@
 //! `HybridRowQueue`: the rows that wait for a Python function's answers.
 
-use super::{Action, Memory, MemoryConsumer, OutOfMemory, page_for};
+use super::{Action, Memory, MemoryConsumer, OutOfMemory, Spill, page_for};
 use crate::Bytes;
 
-/// Answers come back a batch later, so one page is in use at a time. It is never spilled, and if it is refused the
-/// rows wait on disk.
+/// It fills at once, as far as the input runs ahead of the worker. Rows that find no page wait on disk, and no metric
+/// shows that.
 #[derive(Clone)]
 pub struct RowQueue {
     row_size: f64,
-    wants_page: bool,
+    /// The bytes that it has yet to ask for.
+    wanted: Bytes,
+    held: Bytes,
+    last_page: Bytes,
 }
 
 impl RowQueue {
-    pub fn new(row_size: f64) -> Self {
-        Self { row_size, wants_page: true }
+    pub fn new(rows: f64, row_size: f64) -> Self {
+        Self { row_size, wanted: Bytes((rows * (row_size + 4.0)) as u64), held: Bytes::ZERO, last_page: Bytes::ZERO }
     }
 }
 
@@ -23,15 +26,35 @@ impl MemoryConsumer for RowQueue {
     }
 
     fn next_need(&self) -> f64 {
-        0.0
+        if self.wanted.is_zero() { 1.0 } else { 0.0 }
     }
 
-    /// The last page stays until the task ends.
-    fn act(&mut self, _: &mut Memory<'_>) -> Action {
-        if std::mem::take(&mut self.wants_page) { page_for(self.row_size) } else { Action::Done }
+    fn act(&mut self, memory: &mut Memory<'_>) -> Action {
+        if !self.wanted.is_zero() {
+            return page_for(self.row_size);
+        }
+        memory.free(std::mem::take(&mut self.held));
+        Action::Done
     }
 
-    fn granted(&mut self, _: Bytes, _: &mut Memory<'_>) -> Result<(), OutOfMemory> {
+    fn granted(&mut self, got: Bytes, _: &mut Memory<'_>) -> Result<(), OutOfMemory> {
+        self.wanted = if got.is_zero() { Bytes::ZERO } else { self.wanted.saturating_sub(got) };
+        self.held += got;
+        self.last_page = got;
         Ok(())
+    }
+
+    /// For another consumer, all but the page that is being written go to disk.
+    fn spill(&mut self, own: bool, _position: f64) -> Option<Spill> {
+        let freed = Some(self.held.saturating_sub(self.last_page)).filter(|freed| !own && !freed.is_zero())?;
+        self.held -= freed;
+        let row_size = self.row_size;
+        Some(Spill {
+            freed,
+            rows: freed.0 as f64 / row_size.max(1.0),
+            row_size,
+            disk_row: row_size,
+            ..Spill::default()
+        })
     }
 }

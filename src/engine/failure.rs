@@ -49,7 +49,9 @@ impl World<'_> {
         let holders =
             vec![(Holder::Execution, shortage.held + shortage.held_by_others), (Holder::Storage, shortage.storage)];
         self.note_failure(id, FailureKind::UnableToAcquireMemory, shortage.cap, holders);
-        self.fail(id, FailureKind::UnableToAcquireMemory)
+        self.tasks[id].is_unwinding = true;
+        self.schedule(id, self.now + fitted::UNWINDING);
+        Ok(())
     }
 
     /// Whether the task's executor has disk for all that is on it. If not, the failure is noted.

@@ -80,7 +80,8 @@ impl World<'_> {
         } else if warmth == Warmth::Unseen {
             self.fetch_broadcasts(id);
         }
-        let queued = (self.nodes[node].task_set().submitted + fitted::DRIVER_PER_TASK * index.into()).saturating_sub(self.now);
+        let queued =
+            (self.nodes[node].task_set().submitted + fitted::DRIVER_PER_TASK * index.into()).saturating_sub(self.now);
         let delay = queued + warming + stage.task_overhead.times(pace.into());
         // A task that needs no memory disturbs nobody by starting early, and so saves an event.
         if needs_memory || self.tasks[id].fails_of.is_some() {
@@ -145,7 +146,7 @@ impl World<'_> {
         let host = &mut self.executors[executor];
         host.is_warm = true;
         host.has_spilled |= self.tasks[id].spills > 0;
-        if writes && (!self.setup.settings.shuffle_service || !self.app.cluster.losses.is_empty()) {
+        if writes && self.setup.may_lose_map_output() {
             host.outputs.push((node, index));
         }
         if is_last {
@@ -163,12 +164,22 @@ impl World<'_> {
         let TaskAttempt { node, executor, .. } = self.tasks[id];
         self.task_set(node).set_warm(executor);
         self.executors[executor].is_warm = true;
-        self.abandon(id, kind);
+        if let Some(index) = self.end_in_failure(id, kind) {
+            // The slot is offered as soon as the driver hears of the end, and the failure is read only later.
+            self.offer(executor)?;
+            self.retry(node, index);
+        }
         self.offer_all()
     }
 
     /// Ends an attempt as failed. The task is tried again, unless it has now failed too often.
     pub fn abandon(&mut self, id: u32, kind: FailureKind) {
+        let node = self.tasks[id].node;
+        self.end_in_failure(id, kind).into_iter().for_each(|index| self.retry(node, index));
+    }
+
+    /// Gives the task's index, if it may be tried again.
+    fn end_in_failure(&mut self, id: u32, kind: FailureKind) -> Option<u32> {
         let TaskAttempt { node, stage, index, executor, .. } = self.tasks[id];
         self.release(id, TaskEnd::Failed(kind));
         self.review_slots(executor);
@@ -177,8 +188,17 @@ impl World<'_> {
         // Spark does not hold against a task what happened elsewhere.
         let blameless = matches!(kind, FailureKind::ExecutorRemoved | FailureKind::FetchFailed);
         if !blameless && set.count_failure(index) >= most {
-            return self.tally.abort(kind, Some(stage));
+            self.tally.abort(kind, Some(stage));
+            return None;
         }
+        Some(index)
+    }
+
+    /// Each attempt goes at a pace of its own, so tasks that failed side by side drift apart.
+    fn retry(&mut self, node: u32, index: u32) {
+        let pace = self.placement.factor(fitted::TIME_SPREAD) as f32;
+        let set = self.task_set(node);
+        set.paces[index as usize] = pace;
         set.retry(index);
         self.make_runnable(node);
     }

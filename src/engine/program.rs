@@ -114,7 +114,11 @@ impl<'a> ProgramBuilder<'_, 'a> {
         self.rows_read += part.rows;
         // It fetches a block from each map task that has rows for it.
         let blocks = step.step.shuffle().map_or(0.0, |data| part.rows.min(self.planner.shuffle(data).maps as f64));
-        let work = Work { seconds: blocks * fitted::SECONDS_PER_BLOCK, io: fetched, footprint: Footprint { fetched, ..Footprint::default() } };
+        let work = Work {
+            seconds: blocks * fitted::SECONDS_PER_BLOCK,
+            io: fetched,
+            footprint: Footprint { fetched, ..Footprint::default() },
+        };
         Stream { part, mark: self.program.mark(), work }
     }
 

@@ -22,6 +22,9 @@ impl World<'_> {
             self.schedule(id, until);
             return Ok(());
         }
+        if task.is_unwinding {
+            return self.fail(id, FailureKind::UnableToAcquireMemory);
+        }
         if let Some(since) = task.waiting_since.take() {
             task.waited += self.now - since;
         }

@@ -86,6 +86,11 @@ impl<'a> Setup<'a> {
         self.plan.app.jobs[stage.action].conf.map_or(&self.settings, |own| &self.job_settings[own])
     }
 
+    /// A shuffle service keeps it when an executor dies, but not when a node is taken away.
+    pub fn may_lose_map_output(&self) -> bool {
+        !self.settings.shuffle_service || !self.plan.app.cluster.losses.is_empty()
+    }
+
     /// Pools count only under the FAIR scheduler.
     pub fn pool_of(&self, job: &Scheduling) -> u32 {
         if self.settings.fair_scheduling { job.pool as u32 } else { 0 }

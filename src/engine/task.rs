@@ -34,6 +34,8 @@ pub struct TaskAttempt {
     pub throughout: Unmanaged,
     /// A limit that it is bound to pass, and the size with which it does.
     pub fails_of: Option<(FailureKind, Bytes)>,
+    /// Whether it has been refused memory that it needs, and keeps what it has until its error is reported.
+    pub is_unwinding: bool,
     pub map_output: Bytes,
     pub spill_files: Bytes,
 

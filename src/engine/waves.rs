@@ -208,7 +208,7 @@ impl World<'_> {
             task.launch + waves.example_for(task.index, set.paces[task.index as usize]).map_or(usual, |(time, _)| time)
         };
         let mut slots: BinaryHeap<_> = running.iter().map(|id| Reverse((due(&self.tasks[*id]), *id))).collect();
-        let keeps_outputs = set.plan.write.is_some() && !self.setup.settings.shuffle_service;
+        let keeps_outputs = set.plan.write.is_some() && self.setup.may_lose_map_output();
         let (mut followers, mut passed, mut at) = (Vec::new(), 0, 0);
         'dealing: while let Some(mut slot) = slots.peek_mut() {
             let Reverse((free_at, id)) = &mut *slot;

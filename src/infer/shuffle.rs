@@ -186,6 +186,9 @@ fn divide_rdd(job: &Job, log: &StageLog<'_>, flow: &Flow, dataset: &mut Dataset,
         ShuffleKind::Sort => is_default && (setting.is_none() || input_follows()),
         _ => is_default,
     };
+    if follows && setting.is_none() && partitions > 1 {
+        dataset.assumed.add("that its partition count follows its input's, and is no number in the code");
+    }
     dataset.partitions = (!follows).then_some(Partitions::Fixed(partitions.max(1) as u64));
     dataset.partitioning = (kind == ShuffleKind::Sort).then_some(Partitioning::Range);
     dataset.records = Some(Records::Objects);

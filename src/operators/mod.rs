@@ -24,6 +24,7 @@ pub use hash_aggregate::HashAggregate;
 pub use join::{Build, JoinBuffer, JoinKey, JoinType, Sides, Strategy};
 pub use map::Map;
 pub use object_aggregate::ObjectAggregate;
+pub use python_eval::PythonEval;
 pub use rows::{Flow, Part, Resize, Rows, Transform};
 pub use sort::Sort;
 pub use task::{Planned, Stream, Surroundings, TaskBuilder};
@@ -38,7 +39,7 @@ pub enum Unary {
     ObjectAggregate(ObjectAggregate),
     Window(Window),
     Collection(Collection),
-    PythonEval,
+    PythonEval(PythonEval),
 }
 
 impl Unary {
@@ -50,7 +51,7 @@ impl Unary {
             Self::HashAggregate(aggregate) => Arc::new(aggregate.clone()),
             Self::ObjectAggregate(aggregate) => Arc::new(aggregate.clone()),
             Self::Window(window) => Arc::new(window.clone()),
-            Self::PythonEval => Arc::new(python_eval::PythonEval),
+            Self::PythonEval(eval) => Arc::new(eval.clone()),
             Self::Collection(collection) => Arc::new(collection.with_mean_size()),
         }
     }

@@ -8,7 +8,6 @@ use super::{
     dataset, shuffle,
 };
 use crate::{
-    units::Guess,
     Result, Time,
     fitted::{self, work},
     limits,
@@ -17,6 +16,7 @@ use crate::{
         format::Partitioning,
         model::{DataId, Step},
     },
+    units::Guess,
 };
 
 /// The planned steps of a stage, or of a dataset's recipe.

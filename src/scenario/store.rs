@@ -156,7 +156,7 @@ impl Chain {
             Unary::HashAggregate(aggregate) => OperatorEntry::HashAggregate(aggregate),
             Unary::ObjectAggregate(aggregate) => OperatorEntry::ObjectAggregate(aggregate),
             Unary::Window(window) => OperatorEntry::Window(window),
-            Unary::PythonEval => OperatorEntry::PythonEval {},
+            Unary::PythonEval(eval) => OperatorEntry::PythonEval(eval),
             Unary::Collection(Collection { keeps, keys, object_size, object_sizes }) => {
                 let entry = CollectionEntry { keys, object_size, object_sizes, ..CollectionEntry::default() };
                 let is_cogroup = |last: &mut _| keeps == Keeps::Groups && matches!(last, OperatorEntry::Union(_));

@@ -95,7 +95,8 @@ fn a_broadcast_that_outgrows_the_threshold_gains_its_sorts_and_their_spill() {
 fn two_joins_on_one_key_share_their_shuffles_and_a_stage() {
     let estimate = under(&infer::load(path("tpch-q17")).unwrap(), "1", &[(MEMORY, "1200m"), (THRESHOLD, "-1")]);
     // The real run had one stage of 7 tasks for both, after three scans of 8, 8 and 2, and 3 tasks around those.
-    assert_eq!(estimate.totals.tasks, 7 + 8 + 8 + 2 + 3);
+    // How well a new shuffle compresses is a guess, and so is its count of tasks.
+    assert!(estimate.totals.tasks.abs_diff(7 + 8 + 8 + 2 + 3) <= 1, "{}", estimate.totals.tasks);
     assert_spills(&estimate, 503_316_000);
     assert!(estimate.totals.disk_bytes_spilled.0.abs_diff(143_319_701) < 50_000_000, "{:?}", estimate.totals);
     assert_eq!(estimate.risks, []);

@@ -174,7 +174,7 @@ fn check_invariants(result: &Estimate, recording: &Recording) {
 #[test]
 fn every_run_ends_conserves_bytes_and_repeats_under_its_seed() {
     let (mut spilled, mut evicted, mut failed, mut waited) = (0, 0, 0, 0);
-    for seed in seeds(120) {
+    for seed in seeds(180) {
         let case = Case(seed, Dice(ChaCha8Rng::seed_from_u64(seed)).scenario());
         let scenario = Scenario::parse("random.toml", &case.1).unwrap();
         let what_if = WhatIf { seed, replicas: Some(2), ..WhatIf::default() };

@@ -76,13 +76,15 @@ fn each_death_has_its_cure_and_a_wrong_one_changes_nothing() {
 }
 
 #[test]
-fn a_shuffle_service_saves_map_output_from_spot_losses_and_memory_does_not() {
+fn neither_a_shuffle_service_nor_memory_saves_map_output_from_spot_losses() {
     let scenario = bundled("spot-losses");
     let map_tasks = |edits: &[Edit]| run(&scenario.edited(edits.to_vec()).unwrap()).stages[0].tasks;
     let once = map_tasks(&[Edit::Set("cluster.losses=[]".to_owned())]);
     assert!(map_tasks(&[]) > once * 3 / 2);
-    assert!(map_tasks(&[Edit::Variant("more-memory".to_owned())]) > once * 3 / 2);
-    assert_eq!(map_tasks(&[Edit::Variant("shuffle-service".to_owned())]), once);
+    for variant in ["more-memory", "shuffle-service"] {
+        assert!(map_tasks(&[Edit::Variant(variant.to_owned())]) > once * 3 / 2, "{variant}");
+    }
+    assert_eq!(map_tasks(&[Edit::Variant("on-demand".to_owned())]), once);
     let totals = run(&scenario).totals;
     assert_eq!((totals.outcome, totals.lost_executors), (Verdict::Succeeded, 12));
 }

@@ -147,7 +147,7 @@ fn ignored_and_deprecated_settings_are_warned_of() {
         ("spark.executor.pyspark.memory=1g", "unless the application is Python"),
         ("spark.executor.memory=4g;spark.master=local[2]", "ignored in local mode"),
         ("spark.sql.shuffle.partitions=auto", "200 partitions are assumed"),
-        ("spark.python.worker.memory=1g", "not modelled"),
+        ("spark.sql.inMemoryColumnarStorage.batchSize=100", "not modelled"),
         ("fs.s3a.secret=x", "do not start with `spark.`"),
     ] {
         assert_warned(pairs, words);

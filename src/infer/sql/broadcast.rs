@@ -93,6 +93,8 @@ fn of_buffer(logged: f64, unique: RelationSpec, each: Bounded, first: f64) -> Op
     let mut buffers = std::iter::successors(Some(first), |size| Some(size * 2.0)).take_while(|size| *size <= logged);
     // A page is 16 bytes short of its size, or it is not.
     let buffer = buffers.find(|size| *size >= least_content && logged - size < 1.01 * unique.hash_index().0 as f64)?;
+    // Rows that have outgrown a buffer can decide whether the heap holds them, so they keep the room that they may need.
+    let each = if buffer > first { Bounded::exactly(each.max) } else { each };
     let spec = with_content(unique, each, if buffer > first { buffer / 2.0 } else { 0.0 }, buffer);
     let index = logged - buffer;
     let table = libm::exp2(libm::log2(index.max(1.0)).round());
@@ -108,5 +110,6 @@ fn with_index(unique: RelationSpec, index: f64) -> RelationSpec {
 /// With rows of such a size that all of them take from `least` to `most` bytes.
 fn with_content(spec: RelationSpec, each: Bounded, least: f64, most: f64) -> RelationSpec {
     let row = |content: f64| (content / spec.rows - (spec.entry() - spec.row_size)).max(0.0);
-    RelationSpec { row_size: each.within(row(least), row(most)).likely, ..spec }
+    let row_size = if each.is_exact() { each.likely.min(row(most)) } else { each.within(row(least), row(most)).likely };
+    RelationSpec { row_size, ..spec }
 }

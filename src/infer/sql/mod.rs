@@ -29,10 +29,11 @@ use super::{
     log::StageLog,
     rdd::{self, is_sql},
     run::LoggedRun,
+    stats::{ratio, row_size},
 };
 use crate::{
-    eventlog::{Observed, PlanNode, Rdd},
-    operators::Unary,
+    eventlog::{Metric, Observed, PlanNode, Rdd},
+    operators::{PythonEval, Unary},
     scenario::format::{FileFormat, Known, Names, Output},
 };
 use role::{Role, below, inputs, role};
@@ -133,7 +134,9 @@ fn rows<'a>(draft: &mut Draft<'a>, log: &StageLog<'a>, node: &'a PlanNode, edge:
             let mut flow = rows(draft, log, child, edge);
             match role {
                 Role::Sort => order::sort(draft, log, node, child, &mut flow),
-                Role::Python if node.operator().contains("EvalPython") => flow.apply(&mut draft.job, Unary::PythonEval),
+                Role::Python if node.operator().contains("EvalPython") => {
+                    python_eval(draft, log, node, child, &mut flow)
+                }
                 Role::Window => order::window(draft, log, node, child, &mut flow),
                 role if role.is_aggregate() => aggregate::add(draft, log, node, child, &mut flow),
                 _ => {}
@@ -146,6 +149,13 @@ fn rows<'a>(draft: &mut Draft<'a>, log: &StageLog<'a>, node: &'a PlanNode, edge:
         flow.rows = rows;
     }
     flow
+}
+
+fn python_eval(draft: &mut Draft<'_>, log: &StageLog<'_>, node: &PlanNode, child: &PlanNode, flow: &mut Flow) {
+    measure(draft, child, flow);
+    let sent = log.run.metric_sum(node, Metric::PythonSent).map(|sent| ratio(log.run.scaled(sent), flow.rows));
+    let argument_size = sent.filter(|each| *each > 0.0).map(row_size);
+    flow.apply(&mut draft.job, Unary::PythonEval(PythonEval { argument_size }));
 }
 
 /// How many rows a join or an aggregate made of `input`. If no task passed, it is taken to keep them all.

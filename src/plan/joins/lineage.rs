@@ -116,6 +116,6 @@ fn rows_of(unary: &Unary) -> Option<Count> {
         Unary::HashAggregate(aggregate) => aggregate.keys.filter(|_| aggregate.partial != Some(true)),
         Unary::ObjectAggregate(aggregate) => aggregate.keys.filter(|_| aggregate.partial != Some(true)),
         Unary::Collection(collection) => collection.keys,
-        Unary::Sort(_) | Unary::Window(_) | Unary::PythonEval => None,
+        Unary::Sort(_) | Unary::Window(_) | Unary::PythonEval(_) => None,
     }
 }

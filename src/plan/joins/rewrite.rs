@@ -181,7 +181,7 @@ impl Rewriter<'_> {
                 window.presorted = None;
             }
         }
-        let is_sorted = input.is_sorted && matches!(unary, Unary::Map(_) | Unary::PythonEval);
+        let is_sorted = input.is_sorted && matches!(unary, Unary::Map(_) | Unary::PythonEval(_));
         Partitioned { top: self.new.job.add(Operator::Apply(unary, input.top)), is_sorted, ..input }
     }
 

@@ -25,7 +25,7 @@ use crate::notation::any_case;
 pub use crate::{
     memory::StorageLevel,
     notation::{Count, Figure, Known, Names, Share, Size, Span},
-    operators::{HashAggregate, JoinKey, JoinType, Map, ObjectAggregate, Sides, Sort, Window},
+    operators::{HashAggregate, JoinKey, JoinType, Map, ObjectAggregate, PythonEval, Sides, Sort, Window},
 };
 
 /// The format that this release writes.

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{
-    Count, Figure, HashAggregate, JoinKey, JoinSide, JoinType, KeyId, Map, ObjectAggregate, Sides, Size, Sort, Window,
+    Count, Figure, HashAggregate, JoinKey, JoinSide, JoinType, KeyId, Map, ObjectAggregate, PythonEval, Sides, Size,
+    Sort, Window,
 };
 use crate::notation::{Shorthand, both_forms, kebab_case, or_short_form};
 
@@ -29,8 +30,8 @@ pub enum OperatorEntry {
     ObjectAggregate(ObjectAggregate),
     /// `WindowExec`, with a sort unless it follows one.
     Window(Window),
-    /// `BatchEvalPythonExec` or `ArrowEvalPythonExec`, whose rows wait in a page for the UDF's answers.
-    PythonEval {},
+    /// `BatchEvalPythonExec` or `ArrowEvalPythonExec`, whose rows wait in pages for the UDF's answers.
+    PythonEval(PythonEval),
     /// An RDD's `groupByKey`, which keeps every record.
     Group(CollectionEntry),
     /// An RDD's `reduceByKey`, `combineByKey` or `distinct`, which keeps a record for each key.

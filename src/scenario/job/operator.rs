@@ -74,7 +74,7 @@ impl Operator {
     /// Whether it keeps its rows in execution memory.
     pub fn holds_memory(&self) -> bool {
         match self {
-            Self::Apply(unary, _) => !matches!(unary, Unary::Map(_) | Unary::PythonEval),
+            Self::Apply(unary, _) => !matches!(unary, Unary::Map(_) | Unary::PythonEval(_)),
             Self::Join(join, _) => join.strategy != Strategy::Broadcast,
             _ => false,
         }

@@ -95,7 +95,7 @@ impl Builder<'_> {
             OperatorEntry::HashAggregate(aggregate) => Unary::HashAggregate(aggregate.clone()),
             OperatorEntry::ObjectAggregate(aggregate) => Unary::ObjectAggregate(aggregate.clone()),
             OperatorEntry::Window(window) => Unary::Window(window.clone()),
-            OperatorEntry::PythonEval {} => Unary::PythonEval,
+            OperatorEntry::PythonEval(eval) => Unary::PythonEval(eval.clone()),
             OperatorEntry::Group(_) | OperatorEntry::Combine(_) | OperatorEntry::SortByKey(_)
                 if !matches!(entry.other_side(), (None, [])) =>
             {

@@ -186,12 +186,12 @@ impl<'a> Tuning<'a> {
         let saving = self.options.goal == Goal::Cost && self.todays_flaw.is_none() && self.options.axes.is_empty();
         let kept = self.options.keeps(keys::EXECUTOR_CORES) && shapes::keeps_count(self);
         let slowdown = if kept { SLOWDOWN_ON_KEPT_CORES } else { SLOWDOWN };
-        self.options.deadline.or((saving || choosing_nodes).then(|| self.today.range.duration.max.times(slowdown)))
+        self.options.deadline.or((saving || choosing_nodes).then(|| self.today.totals.duration.times(slowdown)))
     }
 
     /// What one run shows against its settings, the deadline included.
     fn flaw(&self, run: &Estimate) -> Option<Flaw> {
-        let late = self.deadline().is_some_and(|deadline| run.range.duration.max > deadline);
+        let late = self.deadline().is_some_and(|deadline| run.totals.duration > deadline);
         self.safety.flaw(run).or(late.then_some(Flaw::TooSlow))
     }
 

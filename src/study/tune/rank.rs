@@ -109,7 +109,7 @@ impl Tuning<'_> {
                 figure: run.totals.cost_figure() * self.penalty(conf) * self.needless_cut(&run),
             }
         };
-        let is_in_time = self.deadline().is_none_or(|deadline| run.range.duration.max <= deadline);
+        let is_in_time = self.deadline().is_none_or(|deadline| run.totals.duration <= deadline);
         let unproven_cost = (rank.flaw() == Some(Flaw::Unproven) && is_in_time).then(|| run.totals.cost_figure());
         Ok(Trial { rank, events: run.range.events, unproven_cost })
     }
@@ -154,7 +154,7 @@ impl Tuning<'_> {
 /// How far a run is from being rid of a flaw.
 fn miss(flaw: Flaw, run: &Estimate) -> f64 {
     match flaw {
-        Flaw::TooSlow => run.range.duration.max.as_secs(),
+        Flaw::TooSlow => run.totals.duration.as_secs(),
         Flaw::Unproven => run.risks.iter().map(|risk| risk.shortfall.0 as f64).sum(),
         Flaw::HeapNearlyFull => run.totals.peak_heap_bytes.0 as f64 / run.layout.max_memory.0 as f64,
         Flaw::Spills => run.range.memory_bytes_spilled.max.0 as f64,
