@@ -77,6 +77,7 @@ fn heap(subject: &Subject, today: &Estimate) -> Result<Option<Cliff>> {
         let mut subject = subject.clone();
         subject.what_if.conf.set(settings.process.keys().memory.name, heap.spark_spelling(), Origin::Search);
         subject.what_if.replicas = Some(1);
+        subject.what_if.likely_only = true;
         subject.what_if.most_events = Some(4 * MOST_EVENTS);
         Ok::<_, crate::Error>(
             unless_refused(engine::estimate_holding(&subject.scenario, &subject.what_if, guess))?.ok(),

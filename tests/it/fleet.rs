@@ -101,7 +101,7 @@ fn advice_on_the_legacy_fractions_reaches_a_jobs_other_runs() {
         );
         weekly_run(&sandbox, "etl", week, |_| job.clone())
     };
-    let paths = run(0, "800m") + &run(1, "700m");
+    let paths = run(0, "700m") + &run(1, "600m");
     let fleet = piped(
         &sandbox,
         "tune - --json --force --goal no-spill --keep spark.executor.memory,spark.memory.offHeap.size",

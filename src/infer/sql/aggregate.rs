@@ -110,11 +110,11 @@ fn object_aggregate(draft: &mut Draft<'_>, child: &PlanNode, flow: &mut Flow, gr
     let key_size = draft.plans.columns.key_size(&grouping.keys);
     measure(draft, child, flow);
     if !flow.row_size.is_exact() && partial && output.row_size.is_exact() && calls(&["collect_", "listagg"]) {
-        // The bytes that leave show the least that came in. A list keeps every value, so they show them all.
+        // A list keeps every value and a set some, so the bytes that leave show about the least that came in.
         let collected = ratio((output.row_size.likely - key_size) * output.rows, flow.rows);
-        let least = draft.plans.columns.fixed_size(child) + (collected - LIST_ENTRY).max(0.0);
-        let most = if calls(&["collect_set"]) { least.max(flow.row_size.max) } else { least + LIST_ENTRY };
-        flow.row_size = flow.row_size.within(least, most);
+        let shown = draft.plans.columns.fixed_size(child) + collected - LIST_ENTRY;
+        let Bounded { min, likely, max } = flow.row_size;
+        flow.row_size = Bounded { min, likely: likely.max(shown), max: max.max(shown + LIST_ENTRY) };
     }
     let radix = sort_key(draft, &grouping.keys).allows_radix();
     flow.apply(
