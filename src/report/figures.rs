@@ -127,7 +127,7 @@ pub(crate) fn ending(run: &Run) -> String {
     let range = &run.range;
     match run.totals.outcome {
         _ if (1..range.replicas).contains(&range.failed_replicas) => {
-            format!("fails in {} of {} simulated runs", range.failed_replicas, range.replicas)
+            format!("may fail ({} chance)", words::percent(range.failure_chance))
         }
         Verdict::Failed => "fails".to_owned(),
         Verdict::Unknown => "unknown".to_owned(),

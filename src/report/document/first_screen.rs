@@ -267,9 +267,11 @@ fn confidence(review: &Review, run: &Run) -> String {
     let Review { forecast, advice, .. } = review;
     let fidelity = forecast.replay.as_ref().map(|replay| &replay.fidelity);
     let is_cut_short = run.risks.iter().any(Risk::hides_work);
+    let is_replay = fidelity.is_some() && !advice.is_what_if && advice.finding != Finding::Change;
+    let is_clear = run.risks.is_empty() && run.unmodelled_stages == 0 && run.range.failure_chance == 0.0;
     let grade = match fidelity {
         _ if is_cut_short || fidelity.is_some_and(|it| !it.is_good()) => "Low",
-        Some(fidelity) if fidelity.time_is_good() && run.risks.is_empty() && run.unmodelled_stages == 0 => "High",
+        Some(fidelity) if fidelity.time_is_good() && is_clear => "High",
         _ => "Medium",
     };
     let source = match fidelity {
@@ -287,10 +289,10 @@ fn confidence(review: &Review, run: &Run) -> String {
     });
     let sentences = [
         Some(format!("{grade} confidence. {source}")),
-        trust::likely_range(run).filter(|_| !is_cut_short),
+        (!is_cut_short && !is_replay).then(|| trust::likely_range(run, fidelity.is_some()).join(" ")),
         (!is_cut_short && !run.risks.is_empty())
             .then(|| "An OOM cannot be ruled out: see the next section.".to_owned()),
         growth,
     ];
-    sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    sentences.into_iter().flatten().filter(|sentence| !sentence.is_empty()).collect::<Vec<_>>().join(" ")
 }

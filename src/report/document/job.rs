@@ -194,8 +194,8 @@ fn evidence(forecast: &Forecast) -> Vec<Block> {
     let runs = match forecast.estimate.range.replicas {
         1 => "The figures come from one simulated run.".to_owned(),
         count => format!(
-            "Tasks compete for memory, so {count} runs were simulated with other timing and placement. Tables and \
-             charts show the median run."
+            "{count} runs were simulated, which differ in their tasks' timing and placement, and in any sizes that are \
+             not known exactly. Tables and charts show the likeliest."
         ),
     };
     let (pricing, cost) = (forecast.what_if.pricing, forecast.estimate.totals.cost);

@@ -86,7 +86,9 @@ fn outcome(estimate: &Estimate) -> String {
     let (failed, all) = (estimate.range.failed_replicas, estimate.range.replicas);
     let fatal = estimate.failures.iter().find(|failure| failure.fatal);
     match estimate.totals.outcome {
-        _ if failed > 0 && failed < all => format!("fails in {failed} of {all} runs"),
+        _ if failed > 0 && failed < all => {
+            format!("may fail ({} chance)", words::percent(estimate.range.failure_chance))
+        }
         Verdict::Failed => fatal.map_or("fails".to_owned(), |fatal| format!("fails: {}", failures::name(fatal.kind))),
         Verdict::Unknown => "unknown".to_owned(),
         Verdict::Succeeded if estimate.risks.iter().any(|risk| risk.kind == RiskKind::Unfinished) => {

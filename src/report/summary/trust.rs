@@ -3,9 +3,11 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
+    Time,
     outcome::Fidelity,
     report::{
         escape,
+        figures::Costs,
         words::{self, counted, list, percent},
     },
     scenario::format::Known,
@@ -51,11 +53,28 @@ pub(crate) fn closeness(fidelity: &Fidelity) -> String {
     format!("{outcome}{spill}, and time {}", near(fidelity.duration_error))
 }
 
-/// Where a real run's time and spill will lie.
-pub(crate) fn likely_range(run: &Run) -> Option<String> {
-    let (time, spill) = (words::time_range(run.range.duration), run.range.memory_bytes_spilled);
-    let spill = if spill.max.is_zero() { String::new() } else { format!(" and {} of spill", words::range(spill)) };
-    run.succeeds().then(|| format!("Expect {time}{spill}."))
+/// Where the time, cost and spill of a real run will lie, and its chances where it is near a threshold. The range
+/// allows for the model's own error only `from_log`.
+pub(crate) fn likely_range(run: &Run, from_log: bool) -> Vec<String> {
+    let (range, costs) = (&run.range, Costs::of(&run.totals.cost));
+    // Executors are held for as long as the run takes, so cost ranges as time does.
+    let at = |time: Time| run.cost() * time.as_secs() / run.totals.duration.as_secs().max(f64::MIN_POSITIVE);
+    let cost = format!("{} to {}", costs.cell(at(range.duration.min)), costs.amount(at(range.duration.max)));
+    let time = words::time_range(range.duration);
+    let spill = Some(range.memory_bytes_spilled).filter(|spill| !spill.max.is_zero());
+    let figures = [
+        Some(time.clone()),
+        (time != range.duration.max.to_string()).then_some(cost),
+        spill.map(|spill| format!("{} of spill", words::range(spill))),
+    ];
+    let lead = if from_log { "Nine times in ten, expect" } else { "Simulated runs give" };
+    let expected = run.succeeds().then(|| format!("{lead} {}.", list(figures.into_iter().flatten(), usize::MAX)));
+    let chances = [("fails", range.failure_chance), ("spills", range.spill_chance)];
+    let open = chances.into_iter().filter(|(_, chance)| *chance > 0.0 && *chance < 1.0);
+    expected
+        .into_iter()
+        .chain(open.map(|(what, chance)| format!("The chance that it {what} is {}.", percent(chance))))
+        .collect()
 }
 
 /// What the figures leave out or take on trust, with at most `most_assumed` assumptions.
