@@ -48,13 +48,14 @@ pub(crate) fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.005 { "under 1%".to_owned() } else { format!("{:.0}%", share * 100.0) }
 }
 
-/// `520-610 GiB`, `900 MiB-1.2 GiB`, or one figure if both ends read alike.
+/// `520-610 GiB`, `900 MiB to 1.2 GiB`, or one figure if both ends read alike.
 pub(crate) fn range<T: Display>(extremes: Extremes<T>) -> String {
     let (min, max) = (extremes.min.to_string(), extremes.max.to_string());
     match (min.split_once(' '), max.split_once(' ')) {
         _ if min == max => max,
         (Some((low, unit)), Some((_, same))) if unit == same || low == "0" => format!("{low}-{max}"),
-        _ => format!("{min}-{max}"),
+        (None, None) => format!("{min}-{max}"),
+        _ => format!("{min} to {max}"),
     }
 }
 
@@ -85,7 +86,7 @@ mod tests {
         let range = |min, max| range(Extremes { min: Bytes::mib(min), max: Bytes::mib(max) });
         assert_eq!(range(84, 168), "84-168 MiB");
         assert_eq!(range(0, 168), "0-168 MiB");
-        assert_eq!(range(900, 1536), "900 MiB-1.5 GiB");
+        assert_eq!(range(900, 1536), "900 MiB to 1.5 GiB");
         assert_eq!(range(1536, 1537), "1.5 GiB");
         let times = |min, max| time_range(Extremes { min: Time::secs(min), max: Time::secs(max) });
         assert_eq!([times(119, 120), times(100, 110)], ["2 min", "100-110 s"]);

@@ -64,7 +64,7 @@ fn a_log_gives_one_page_in_the_readers_order_and_the_same_on_any_number_of_threa
     let [min, max] = ["min", "max"].map(|end| advice["after"]["range"]["duration_seconds"][end].as_f64().unwrap());
     let (expected, longest) =
         (page.split_once("Nine times in ten, expect ").unwrap().1, spillcast::Time::from_secs(max));
-    assert!(min < max && expected.split_once('-').unwrap().1.starts_with(&longest.to_string()), "{min} {max}");
+    assert!(min < max && expected.split_once('$').unwrap().0.contains(&longest.to_string()), "{min} {max}");
     for part in ["<td>observed</td>", "<td>replayed</td>", "--goal no-spill</pre>", "the data can grow"] {
         assert!(page.contains(part), "{part}");
     }

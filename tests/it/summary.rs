@@ -139,7 +139,10 @@ fn a_replay_that_misses_says_so_beside_the_verdict_and_names_the_stage() {
 fn a_real_log_names_its_spilling_stage_by_its_operators() {
     let log = project_file("tests/data/eventlog/skewed-join.zstd");
     let text = Sandbox::new().text(&[&log, "--conf", "spark.memory.fraction=0.5"]);
-    assert_says(&text, &["\nobserved ", "\npredicted ", "real spill", "SortMergeJoin", "Replay: spill"]);
+    assert_says(
+        &text,
+        &["\nobserved ", "\npredicted ", "\n9 times in 10 ", "real spill", "SortMergeJoin", "Replay: spill"],
+    );
 }
 
 #[test]

@@ -289,10 +289,10 @@ fn confidence(review: &Review, run: &Run) -> String {
     });
     let sentences = [
         Some(format!("{grade} confidence. {source}")),
-        (!is_cut_short && !is_replay).then(|| trust::likely_range(run, fidelity.is_some()).join(" ")),
+        trust::likely_range(run, fidelity.is_some()).filter(|_| !is_cut_short && !is_replay),
         (!is_cut_short && !run.risks.is_empty())
             .then(|| "An OOM cannot be ruled out: see the next section.".to_owned()),
         growth,
     ];
-    sentences.into_iter().flatten().filter(|sentence| !sentence.is_empty()).collect::<Vec<_>>().join(" ")
+    sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

@@ -1,8 +1,11 @@
 //! Runs side by side: the real one, its replay and the what-if; or the baseline and its variants.
 
+use std::fmt::Display;
+
 use super::{failures, stages};
 use crate::{
-    outcome::{Estimate, RiskKind, Verdict},
+    Bytes,
+    outcome::{Estimate, Extremes, RiskKind, Verdict},
     report::{
         figures::Costs,
         table::Table,
@@ -21,9 +24,14 @@ type Row = [String; COLUMNS.len()];
 /// Observed, replayed and, if anything was changed, predicted.
 pub(crate) fn with_real_run(forecast: &Forecast) -> Option<Table> {
     let real = observed(forecast.scenario.file.observed.as_ref()?);
-    let replayed = simulated("replayed", &forecast.replay.as_ref()?.estimate);
-    let predicted = forecast.is_what_if().then(|| simulated("predicted", &forecast.estimate));
-    Some(table("", [real, replayed].into_iter().chain(predicted).collect()))
+    let replay = &forecast.replay.as_ref()?.estimate;
+    let mut rows = vec![real, simulated("replayed", replay)];
+    rows.extend(ranges("its range", replay));
+    if forecast.is_what_if() {
+        rows.push(simulated("predicted", &forecast.estimate));
+        rows.extend(ranges("9 times in 10", &forecast.estimate));
+    }
+    Some(table("", rows))
 }
 
 /// The baseline and each variant.
@@ -36,7 +44,7 @@ pub(crate) fn variants(forecast: &Forecast) -> Option<Table> {
 fn table(corner: &str, rows: Vec<Row>) -> Table {
     let mut table = Table::new([corner].into_iter().chain(COLUMNS.into_iter().skip(1)));
     rows.into_iter().for_each(|row| table.row(row));
-    table.without_empty_columns(&["0", "0 B", "unknown", "-"], &ALWAYS)
+    table.without_empty_columns(&["", "0", "0 B", "unknown", "-"], &ALWAYS)
 }
 
 fn observed(run: &ObservedRun) -> Row {
@@ -60,26 +68,44 @@ fn observed(run: &ObservedRun) -> Row {
     ]
 }
 
+/// The likeliest figures.
 fn simulated(name: &str, estimate: &Estimate) -> Row {
-    let replicas = &estimate.range;
-    let (spill, disk) = (replicas.memory_bytes_spilled, replicas.disk_bytes_spilled);
-    let spill = stages::at_least(range(spill), spill.max, estimate.is_partly_unmodelled());
+    let totals = &estimate.totals;
+    let spill = |size: Bytes| stages::at_least(size.to_string(), size, estimate.is_partly_unmodelled());
+    // A run that is cut short would look like a bargain.
+    let cost = (totals.outcome == Verdict::Succeeded).then(|| Costs::of(&totals.cost).amount(totals.cost_figure()));
     [
         name.to_owned(),
         outcome(estimate),
-        range(replicas.failed_tasks),
-        spill,
-        stages::at_least(range(disk), disk.max, estimate.is_partly_unmodelled()),
-        range(replicas.cached_memory_bytes),
-        range(replicas.evicted_blocks),
-        words::time_range(replicas.duration),
-        // A run that is cut short would look like a bargain.
-        if estimate.totals.outcome != Verdict::Succeeded {
-            "-".to_owned()
-        } else {
-            Costs::of(&estimate.totals.cost).amount(estimate.totals.cost_figure())
-        },
+        thousands(totals.failed_tasks),
+        spill(totals.memory_bytes_spilled),
+        spill(totals.disk_bytes_spilled),
+        totals.cached_memory_bytes.to_string(),
+        thousands(totals.evicted_blocks),
+        totals.duration.to_string(),
+        cost.unwrap_or_else(|| "-".to_owned()),
     ]
+}
+
+/// The range of each of those figures that has one, to stand under them.
+fn ranges(name: &str, estimate: &Estimate) -> Option<Row> {
+    fn spread<T: Display>(extremes: Extremes<T>) -> String {
+        if extremes.min.to_string() == extremes.max.to_string() { String::new() } else { range(extremes) }
+    }
+    let all = &estimate.range;
+    let is_timed = words::time_range(all.duration) != all.duration.max.to_string();
+    let row = [
+        name.to_owned(),
+        String::new(),
+        spread(all.failed_tasks),
+        spread(all.memory_bytes_spilled),
+        spread(all.disk_bytes_spilled),
+        spread(all.cached_memory_bytes),
+        spread(all.evicted_blocks),
+        if is_timed { spread(all.duration) } else { String::new() },
+        String::new(),
+    ];
+    row[1..].iter().any(|cell| !cell.is_empty()).then_some(row)
 }
 
 fn outcome(estimate: &Estimate) -> String {

@@ -14,7 +14,7 @@ pub(crate) mod verdict;
 pub use json::json;
 
 use super::{text::Text, words};
-use crate::study::Forecast;
+use crate::study::{Forecast, Run};
 
 /// What fits on one screen. The files have the rest.
 const MOST_STAGES: usize = 12;
@@ -39,6 +39,9 @@ impl Finding {
 pub fn text(forecast: &Forecast) -> Text {
     let estimate = &forecast.estimate;
     let facts = verdict::cache(estimate).into_iter().chain(cliffs::state(forecast)).chain([verdict::cost(forecast)]);
+    // Beside a real run, the table has the ranges.
+    let facts =
+        facts.chain(forecast.replay.is_none().then(|| trust::likely_range(&Run::from(estimate), false)).flatten());
     let remarks = facts.chain(trust::replay(forecast)).chain(trust::limits(forecast, MOST_ASSUMPTIONS));
     let blocks = [
         headline(forecast).say(verdict::layout(estimate)),

@@ -55,7 +55,7 @@ pub(crate) fn closeness(fidelity: &Fidelity) -> String {
 
 /// Where the time, cost and spill of a real run will lie, and its chances where it is near a threshold. The range
 /// allows for the model's own error only `from_log`.
-pub(crate) fn likely_range(run: &Run, from_log: bool) -> Vec<String> {
+pub(crate) fn likely_range(run: &Run, from_log: bool) -> Option<String> {
     let (range, costs) = (&run.range, Costs::of(&run.totals.cost));
     // Executors are held for as long as the run takes, so cost ranges as time does.
     let at = |time: Time| run.cost() * time.as_secs() / run.totals.duration.as_secs().max(f64::MIN_POSITIVE);
@@ -68,13 +68,13 @@ pub(crate) fn likely_range(run: &Run, from_log: bool) -> Vec<String> {
         spill.map(|spill| format!("{} of spill", words::range(spill))),
     ];
     let lead = if from_log { "Nine times in ten, expect" } else { "Simulated runs give" };
-    let expected = run.succeeds().then(|| format!("{lead} {}.", list(figures.into_iter().flatten(), usize::MAX)));
+    let varies = range.memory_bytes_spilled.min != range.memory_bytes_spilled.max || figures[1].is_some();
+    let expected =
+        (run.succeeds() && varies).then(|| format!("{lead} {}.", list(figures.into_iter().flatten(), usize::MAX)));
     let chances = [("fails", range.failure_chance), ("spills", range.spill_chance)];
     let open = chances.into_iter().filter(|(_, chance)| *chance > 0.0 && *chance < 1.0);
-    expected
-        .into_iter()
-        .chain(open.map(|(what, chance)| format!("The chance that it {what} is {}.", percent(chance))))
-        .collect()
+    let chances = open.map(|(what, chance)| format!("The chance that it {what} is {}.", percent(chance)));
+    expected.into_iter().chain(chances).reduce(|text, sentence| format!("{text} {sentence}"))
 }
 
 /// What the figures leave out or take on trust, with at most `most_assumed` assumptions.

@@ -25,7 +25,7 @@ pub(crate) fn cluster(estimate: &Estimate) -> String {
     format!("Spark {}, {executors} ({each})", settings.version)
 }
 
-/// `SUCCEEDS, BUT SPILLS 520-610 GiB (190-220 GiB on disk) in 31-38 min`.
+/// `SUCCEEDS, BUT SPILLS 560 GiB (200 GiB on disk) in 34 min`. The figures are the likeliest.
 pub(crate) fn sentence(forecast: &Forecast) -> String {
     let (estimate, real) = (&forecast.estimate, forecast.scenario.file.observed.as_ref());
     let modelled = modelled(estimate);
@@ -61,7 +61,7 @@ fn modelled(estimate: &Estimate) -> String {
         let cause = fatal.map(|failure| format!(": {}", failures::in_brief(estimate, failure)));
         return format!("FAILS{chance} after {}{}", totals.duration, cause.unwrap_or_default());
     }
-    let time = words::time_range(replicas.duration);
+    let time = totals.duration;
     if replicas.failed_replicas > 0 {
         let spills = spills(estimate).map_or(String::new(), |spills| format!(" AND {spills}"));
         return format!("MAY FAIL ({chance}); OTHERWISE SUCCEEDS{spills} in about {}", totals.duration);
@@ -87,13 +87,16 @@ fn losses(estimate: &Estimate) -> Option<String> {
 
 fn spills(estimate: &Estimate) -> Option<String> {
     let (memory, disk) = (estimate.range.memory_bytes_spilled, estimate.range.disk_bytes_spilled);
+    let (likely, on_disk) = (estimate.totals.memory_bytes_spilled, estimate.totals.disk_bytes_spilled);
+    let chance = percent(estimate.range.spill_chance);
     if memory.max.is_zero() {
         estimate.spills().then(|| "SPILLS in ways that Spark's metrics do not count".to_owned())
-    } else if memory.min.is_zero() {
-        let chance = percent(estimate.range.spill_chance);
+    } else if likely.is_zero() {
         Some(format!("MAY SPILL ({chance} chance) up to {} ({} on disk)", memory.max, disk.max))
+    } else if memory.min.is_zero() {
+        Some(format!("PROBABLY SPILLS {likely} ({on_disk} on disk, {chance} chance)"))
     } else {
-        Some(format!("SPILLS {} ({} on disk)", range(memory), range(disk)))
+        Some(format!("SPILLS {likely} ({on_disk} on disk)"))
     }
 }
 
@@ -136,12 +139,12 @@ fn caches(estimate: &Estimate) -> bool {
 
 /// What became of cached data, if there is any.
 pub(crate) fn cache(estimate: &Estimate) -> Option<String> {
-    let (totals, replicas) = (&estimate.totals, &estimate.range);
+    let totals = &estimate.totals;
     let refused: u64 = estimate.stages.iter().map(|stage| stage.refused_blocks).sum();
     let parts = [
-        Some(format!("{} in memory at the end", range(replicas.cached_memory_bytes))),
+        Some(format!("{} in memory at the end", totals.cached_memory_bytes)),
         (!totals.cached_disk_bytes.is_zero()).then(|| format!("{} on disk", totals.cached_disk_bytes)),
-        (replicas.evicted_blocks.max > 0).then(|| format!("{} blocks evicted", range(replicas.evicted_blocks))),
+        (totals.evicted_blocks > 0).then(|| format!("{} evicted", counted(totals.evicted_blocks, "block"))),
         (refused > 0).then(|| format!("{} did not fit", counted(refused, "block"))),
         (totals.recomputed_blocks > 0).then(|| format!("{} recomputed", words::thousands(totals.recomputed_blocks))),
     ];
