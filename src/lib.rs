@@ -17,6 +17,7 @@
 //! | Module | For |
 //! |---|---|
 //! | [`scenario`], [`eventlog`], [`infer`] | What a job demands, what a run did, and the way from the second to the first |
+//! | [`history`] | One job from several of its runs |
 //! | [`settings`], [`sources`], [`layout`] | Spark's settings, the files that hold them, and the sizes that they give |
 //! | [`engine`], [`outcome`], [`diagnosis`] | One simulation, its result, and the causes of its troubles |
 //! | [`study`] | Sweeps, tuning, comparisons and fleets |
@@ -48,6 +49,7 @@ pub mod eventlog;
 pub mod files;
 mod fitted;
 pub mod flink;
+pub mod history;
 mod holders;
 pub mod infer;
 pub mod layout;

@@ -6,6 +6,7 @@
     job.simulate({"spark.executor.memory": "8g"}, scale=2).memory_bytes_spilled
     job.sweep({"spark.executor.memory": ["4g", "8g", "16g"]}).to_pandas()
     job.tune(goal="no-spill").conf
+    spillcast.load(["monday.zstd", "tuesday.zstd"]).next_run(input_size="120g").conf
 
 Each call is the `simulate` command of its name: it takes that command's flags as keyword arguments, and its result has
 the keys of that command's JSON as attributes.
@@ -23,7 +24,7 @@ from .errors import (
     TransferError,
 )
 from .job import Job, inspect, load
-from .results import Advice, Chart, Forecast, Inspection, Record, Report, Result, Sweep
+from .results import Advice, Chart, Forecast, History, Inspection, NextRun, Record, Report, Result, Sweep
 
 __all__ = [
     "AccessDeniedError",
@@ -32,9 +33,11 @@ __all__ = [
     "Error",
     "Forecast",
     "GateError",
+    "History",
     "InputError",
     "Inspection",
     "Job",
+    "NextRun",
     "NotFoundError",
     "Record",
     "Report",

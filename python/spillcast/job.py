@@ -11,7 +11,7 @@ from . import _core
 from ._flags import flags
 from ._sources import Sources
 from .errors import GateError, InputError, SpillcastWarning
-from .results import Advice, Forecast, Inspection, Report, Result, Sweep
+from .results import Advice, Forecast, History, Inspection, NextRun, Report, Result, Sweep
 
 
 class OpenFile(Protocol):
@@ -33,17 +33,18 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Result)
 
 
-def load(source: Source | Iterable[Source]) -> Job:
-    """Reads an event log or a scenario.
+def load(source: Source | Iterable[Source], *, fleet: bool | None = None) -> Job:
+    """Reads an event log, a scenario, or several runs of one job.
 
     `source` is a path, an address (`s3://`, `gs://`, `abfss://`, or a history server's as the browser shows it), an
-    open file, or a live `SparkSession`. A folder of logs or a list is a fleet, which has `tune` and `report`.
+    open file, a live `SparkSession`, or a list of them. A list is the history of one job. For a folder, and for a list
+    in which no job has most of the logs, `tune` and `report` answer for a fleet; `fleet` decides that otherwise.
     """
     sources = Sources()
     is_list = not sources.is_one(source)
     given: Any = source if is_list else [source]
     located = [sources.of(one, read_again=is_list) for one in given]
-    return Job(_reading(sources, lambda: _core.Subject(located, is_list)), sources)
+    return Job(_reading(sources, lambda: _core.Subject(located, is_list, fleet)), sources)
 
 
 def inspect(source: Source) -> Inspection:
@@ -117,10 +118,31 @@ class Job:
         """The capacity-planning report, which shows inline in a notebook. It takes the options of `tune`."""
         return self._ask(Report, "report", conf, scale, options)
 
+    def next_run(self, input_size: int | str | None = None, conf: Conf = None, **options: object) -> NextRun:
+        """The cheapest safe settings for the next run, which reads `input_size`: bytes, or a size such as `"120g"`.
+
+        Without a size, `on=date` or else the job's rhythm says what to expect. It takes the options of `tune`.
+        """
+        return self._ask(NextRun, "next", conf, 1, {"input_size": input_size, **options})
+
+    def history(self, **options: object) -> History:
+        """The job's runs, how well each was predicted from those before it, and how its data grows."""
+        return self._ask(History, "history", None, 1, options)
+
+    def save(self, path: str | os.PathLike[str], *, update: bool = False, force: bool = False) -> None:
+        """Writes the job as a scenario file, as `simulate import` does.
+
+        With `update` its logs are added to the history in that file, and what was edited there is kept.
+        """
+        for warning in _reading(self._sources, lambda: self._subject.save(path, update, force)):
+            warnings.warn(warning, SpillcastWarning, stacklevel=2)
+
     def _ask(self, kind: type[R], command: str, conf: Conf, scale: Scale, options: Mapping[str, object]) -> R:
         words = flags({"conf": conf, "scale": None if scale == 1 else scale, **options})
         return _concluded(kind, self._subject.ask(command, words), depth=4)
 
     def __repr__(self) -> str:
         count = len(self.logs)
-        return f"<spillcast.Job {self.name!r}>" if count == 1 else f"<spillcast.Job: a fleet of {count} logs>"
+        if self._subject.is_fleet and count > 1:
+            return f"<spillcast.Job: a fleet of {count} logs>"
+        return f"<spillcast.Job {self.name!r}>"

@@ -76,6 +76,7 @@ class Result:
         - `simulate`: `"stages"`, `"tasks"`, `"spills"`, `"evictions"`, `"timeline"`
         - `sweep`: `"sweep"`, with a row for each point
         - `tune` on a fleet: `"jobs"`, `"runs"`, `"capacity"`
+        - `history`: `"runs"`
         """
         try:
             import pandas
@@ -145,6 +146,25 @@ class Advice(Result):
     conf: dict[str, str]
     before: Record
     after: Record
+
+
+class NextRun(Result):
+    """What to submit a job with. `conf` has all the settings that advice may change, and can go straight to Spark."""
+
+    action: str
+    summary: str
+    conf: dict[str, str]
+    changes: list[Record]
+
+
+class History(Result):
+    """A job's runs beside what was predicted of them. `to_pandas()` has a row for each."""
+
+    runs: list[Record]
+    track_record: Record
+    tables: list[Record]
+    learnt: list[str]
+    left_out: list[Record]
 
 
 class Inspection(Result):

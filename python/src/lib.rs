@@ -38,15 +38,26 @@ struct Subject(Arc<calls::Subject>);
 #[pymethods]
 impl Subject {
     #[new]
-    fn new(py: Python<'_>, sources: Vec<Source>, is_list: bool) -> PyResult<Self> {
+    fn new(py: Python<'_>, sources: Vec<Source>, is_list: bool, is_fleet: Option<bool>) -> PyResult<Self> {
         let mut locator = Locator::default();
         let inputs = sources.into_iter().map(|source| source.locate(&mut locator)).collect();
-        Ok(Self(Arc::new(worker::run(py, move || calls::Subject::load(inputs, is_list))?)))
+        Ok(Self(Arc::new(worker::run(py, move || calls::Subject::load(inputs, is_list, is_fleet))?)))
     }
 
     #[getter]
-    fn name(&self) -> &str {
-        self.0.name()
+    fn name(&self, py: Python<'_>) -> PyResult<String> {
+        let subject = self.0.clone();
+        worker::run(py, move || Ok(subject.name().to_owned()))
+    }
+
+    #[getter]
+    fn is_fleet(&self) -> bool {
+        self.0.is_fleet()
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf, update: bool, force: bool) -> PyResult<Vec<String>> {
+        let subject = self.0.clone();
+        worker::run(py, move || subject.save(&path, update, force))
     }
 
     #[getter]

@@ -8,15 +8,16 @@ import signal
 import subprocess
 import sys
 import threading
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pandas
 import pytest
 
 import spillcast
-from helpers import LOG, QUICK, SCENARIO, SCRIPTS, command, plain, run
+from helpers import LOG, PROJECT, QUICK, SCENARIO, SCRIPTS, command, plain, run
 
 MEMORY = "spark.executor.memory"
+RUNS = [PROJECT / f"tests/data/history/tpcds-q65-{run}.zstd" for run in ("small", "medium")]
 
 
 @pytest.fixture(scope="module")
@@ -115,17 +116,39 @@ def test_a_file_that_breaks_is_no_shorter_log(fault):
     assert isinstance(raised.value.__cause__, fault) and "hunter2" not in str(raised.value)
 
 
-def test_a_folder_or_a_list_is_a_fleet(tmp_path):
-    for name in "ab":
-        (tmp_path / name).write_bytes(LOG.read_bytes())
+def test_a_folder_or_a_list_of_different_jobs_is_a_fleet(tmp_path):
+    (tmp_path / "a").write_bytes(LOG.read_bytes())
+    (tmp_path / "b").write_bytes(RUNS[0].read_bytes())
     expected = command("tune", tmp_path, "--vary=spark.executor.cores=2")
     with (tmp_path / "a").open("rb") as a:
         listed = spillcast.load([a, tmp_path / "b"])
     for fleet in (spillcast.load(tmp_path), listed):
         advice = fleet.tune(vary=QUICK)
-        assert advice.to_dict() == expected and advice.jobs[0].holds_on == len(advice.to_pandas("runs")) == 2
-        with pytest.raises(spillcast.InputError, match=r"2 logs.*tune"):
-            fleet.simulate()
+        assert advice.to_dict() == expected and len(advice.jobs) == len(advice.to_pandas("runs")) == 2
+    assert spillcast.load(RUNS, fleet=True).tune(vary=QUICK).jobs[0].holds_on == 2
+
+
+def test_a_list_is_the_history_of_one_job():
+    job = spillcast.load(RUNS)
+    assert job.simulate(scale=2).to_dict() == command(*RUNS, "--scale=2")
+    assert job.tune(vary=QUICK).to_dict() == command("tune", *RUNS, "--vary=spark.executor.cores=2")
+    assert job.history().to_dict() == command("history", *RUNS)
+    assert job.history().track_record.predicted == 1 and list(job.history().to_pandas().right.isna()) == [True, False]
+    next_run = job.next_run("500m", cost="memory")
+    assert next_run.to_dict() == command("next", *RUNS, "--input-size=500m", "--cost=memory")
+    assert MEMORY in next_run.conf and next_run.summary.split()[0] in repr(next_run)
+    with pytest.raises(spillcast.InputError, match="2027-06-30"):
+        job.next_run(on=date(2027, 6, 30))
+    with pytest.warns(spillcast.SpillcastWarning, match="another job"):
+        assert spillcast.load([*RUNS, LOG]).simulate().to_dict() == job.simulate().to_dict()
+
+
+def test_a_history_is_saved_and_updated(tmp_path):
+    for log in RUNS:
+        spillcast.load(log).save(tmp_path / "job.toml", update=True)
+    assert spillcast.load(tmp_path / "job.toml").history().to_dict() == command("history", *RUNS)
+    with pytest.raises(spillcast.InputError, match="exists already"):
+        spillcast.load(RUNS).save(tmp_path / "job.toml")
 
 
 def test_faults_are_clear_exceptions(job):

@@ -1,63 +1,82 @@
 //! The commands as calls, for the Python package. A call's flags go through the command's own parser and its answer is
 //! the command's own JSON, so whatever a command gains, Python has too.
 
-use std::{cell::RefCell, collections::HashMap, ffi::OsString, iter, path::Path};
+use std::{cell::RefCell, collections::HashMap, ffi::OsString, iter, path::Path, sync::OnceLock};
 
 use clap::{CommandFactory, FromArgMatches};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::{Cli, Command, input::InputArgs, invocation, many, report as report_command, run::RunArgs, sweep, tune};
+use super::{
+    Cli, Command, import, input::InputArgs, invocation, many, next, report as report_command, run::RunArgs, sweep, tune,
+};
 use crate::{
     Error, Result, Time,
+    engine::WhatIf,
     eventlog::{self, inspection::Inspection},
-    infer,
+    history::{Cause, History, Record},
     location::Input,
     report::{self, chart, chart::Chart, dialect::Dialect, document::Document, run_files, summary, text::Text},
     scenario::Scenario,
-    study::{Advice, Detail, Fleet, Forecast, LastReplay, Sweep},
+    study::{Advice, Axis, Detail, Fleet, Forecast, LastReplay, NextRun, Sweep},
 };
 
 /// Flags that say where a command writes. A call writes nothing.
 const OUTPUT_FLAGS: [&str; 4] = ["--out", "--no-files", "--rows", "--json"];
 
-/// A job or a fleet that has been loaded, to be asked many times.
+/// Logs or a scenario that have been loaded, to be asked many times.
 pub struct Subject {
     /// What was given, as it may be shown.
     given: String,
-    /// The job, unless there are several.
-    job: Option<Scenario>,
-    /// The logs, if they were given as a folder or a list.
-    fleet: Option<Vec<Input>>,
+    logs: Vec<Input>,
+    /// Whether `tune` and `report` answer for each job among them, and not for one.
+    is_fleet: bool,
+    /// A fleet's is read only if it is asked for.
+    history: OnceLock<Result<History>>,
     last_replay: LastReplay,
 }
 
 impl Subject {
-    /// Reads one job, or finds the logs of a fleet. What `is_list` is a fleet however short it is.
-    pub fn load(inputs: Vec<Input>, is_list: bool) -> Result<Self> {
+    /// Unless `is_fleet` says otherwise, a folder is a fleet, and a list is one job if most of its logs are.
+    pub fn load(inputs: Vec<Input>, is_list: bool, is_fleet: Option<bool>) -> Result<Self> {
         let given = inputs.first().ok_or_else(|| Error::input("the list holds no logs"))?.name();
-        let fleet = if is_list {
-            // What cannot be listed says so again in its own row.
-            let below = |input: &Input| eventlog::logs_below(input).ok().flatten().filter(|logs| !logs.is_empty());
-            Some(inputs.par_iter().flat_map(|input| below(input).unwrap_or_else(|| vec![input.clone()])).collect())
-        } else {
-            many::found(&inputs[0])?
-        };
-        let logs = fleet.as_ref().unwrap_or(&inputs);
-        let job = (logs.len() == 1).then(|| infer::read(&logs[0])).transpose()?;
-        Ok(Self { given, job, fleet, last_replay: LastReplay::default() })
+        let in_folder = if is_list { None } else { many::found(&inputs[0])? };
+        let is_fleet = is_fleet.or(in_folder.as_ref().map(|_| true));
+        let logs = in_folder.unwrap_or_else(|| if is_list { many::all_below(&inputs) } else { inputs });
+        let (history, last_replay) = (OnceLock::new(), LastReplay::default());
+        let subject = Self { given, logs, is_fleet: is_fleet == Some(true), history, last_replay };
+        if subject.is_fleet {
+            return Ok(subject);
+        }
+        let left_out = &subject.history()?.left_out;
+        let others = left_out.iter().filter(|left| left.cause == Cause::AnotherJob).count();
+        Ok(Self { is_fleet: is_fleet.is_none() && others >= subject.logs.len() - left_out.len(), ..subject })
     }
 
     pub fn name(&self) -> &str {
-        self.job.as_ref().map_or("fleet", |job| &job.name)
+        let history = (!self.is_fleet || self.logs.len() == 1).then(|| self.history().ok()).flatten();
+        history.map_or("fleet", |history| &history.scenario.name)
     }
 
     pub fn logs(&self) -> Vec<String> {
-        self.fleet.as_ref().map_or_else(|| vec![self.given.clone()], |logs| logs.iter().map(|log| log.name()).collect())
+        self.logs.iter().map(|log| log.name()).collect()
     }
 
-    /// Answers `simulate`, `sweep`, `tune` or `report`. Each flag is one word, as in `--seed=1`.
+    pub fn is_fleet(&self) -> bool {
+        self.is_fleet
+    }
+
+    /// Writes the job's scenario file, or with `update` adds the logs to the one that is there. Gives the warnings.
+    pub fn save(&self, path: &Path, update: bool, force: bool) -> Result<Vec<String>> {
+        let learn = |file: Option<&Input>| match file {
+            Some(file) => History::update(file, &self.logs, History::TRACKED),
+            None => self.history().cloned(),
+        };
+        Ok(import::save(path, update, force, learn)?.warnings())
+    }
+
+    /// Answers `simulate`, `sweep`, `tune`, `report`, `next` or `history`. Each flag is one word, as in `--seed=1`.
     pub fn ask(&self, command: &str, flags: &[String]) -> Result<Answer> {
         let start = iter::once("simulate").chain((command != "simulate").then_some(command));
         let words: Vec<OsString> =
@@ -68,19 +87,48 @@ impl Subject {
             Some(Command::Sweep(args)) => args.threads.run(|| self.sweep(args)),
             Some(Command::Tune(args)) => args.threads.run(|| self.tune(args)),
             Some(Command::Report(args)) => args.threads.run(|| self.report(args, &invocation::shown(&words))),
+            Some(Command::Next(args)) => args.threads.run(|| self.next_run(args)),
+            Some(Command::History(args)) => self.record(args.track.runs),
             Some(_) => Err(Error::Internal(format!("`{command}` is no call"))),
         }
     }
 
-    fn job(&self) -> Result<&Scenario> {
-        self.job.as_ref().ok_or_else(|| {
-            let help = "a fleet has tune and report; for a what-if or a sweep, load one of its logs".to_owned();
-            Error::input(format!("this is a fleet of {} logs, and not one job", self.logs().len())).help(help)
-        })
+    fn history(&self) -> Result<&History> {
+        if self.history.get().is_none() {
+            // An interrupt is not kept, so that the next call tries again.
+            match History::read(&self.logs, History::TRACKED) {
+                Err(Error::Stopped) => return Err(Error::Stopped),
+                read => _ = self.history.set(read),
+            }
+        }
+        self.history.wait().as_ref().map_err(Error::repeated)
+    }
+
+    /// As [`InputArgs::pose`], with a warning for each log that is left out.
+    fn pose(&self, input: &InputArgs, axes: &[Axis]) -> Result<(Scenario, WhatIf, Vec<String>)> {
+        let (scenario, what_if, warnings) = input.pose(|| Ok(self.history()?.scenario.clone()), axes)?;
+        Ok((scenario, what_if, [self.left_out()?, warnings].concat()))
+    }
+
+    fn left_out(&self) -> Result<Vec<String>> {
+        Ok(self.history()?.left_out.iter().map(|left| left.note.clone()).collect())
+    }
+
+    fn next_run(&self, args: &next::Args) -> Result<Answer> {
+        let (next, warnings) = args.answer(|| Ok(self.history()?.scenario.clone()))?;
+        let (json, dialect, warnings) = (json(&next)?, args.dialect(&next), [self.left_out()?, warnings].concat());
+        Ok(Answer { json, warnings, breach: None, content: Content::NextRun(Box::new(next), dialect) })
+    }
+
+    fn record(&self, tracked: usize) -> Result<Answer> {
+        let is_read = tracked == History::TRACKED || self.logs.len() == 1;
+        let record = if is_read { self.history()?.record() } else { History::read(&self.logs, tracked)?.record() };
+        let warnings = record.left_out.iter().map(|left| left.note.clone()).collect();
+        Ok(Answer { json: json(&record)?, warnings, breach: None, content: Content::Record(Box::new(record)) })
     }
 
     fn simulate(&self, input: &InputArgs, args: &RunArgs) -> Result<Answer> {
-        let (scenario, what_if, warnings) = input.pose(|| self.job().cloned(), &[])?;
+        let (scenario, what_if, warnings) = self.pose(input, &[])?;
         let forecast = Forecast::after(&self.last_replay, scenario, what_if, Detail::Totals)?;
         let (json, breach) = (json(&summary::json(&forecast))?, args.gate.breach(&forecast));
         Ok(Answer { json, warnings, breach, content: Content::Forecast(Box::new(forecast), args.step) })
@@ -88,15 +136,15 @@ impl Subject {
 
     fn sweep(&self, args: &sweep::Args) -> Result<Answer> {
         let axes = args.axes()?;
-        let (scenario, what_if, warnings) = args.input.pose(|| self.job().cloned(), &axes)?;
+        let (scenario, what_if, warnings) = self.pose(&args.input, &axes)?;
         let sweep = sweep::sweep(&scenario, &what_if, axes)?;
         Ok(Answer { json: json(&sweep)?, warnings, breach: None, content: Content::Sweep(Box::new(sweep)) })
     }
 
     fn tune(&self, args: &tune::Args) -> Result<Answer> {
         let options = args.search.options()?;
-        if let Some(logs) = &self.fleet {
-            let fleet = many::fleet(&args.input, logs, &options)?;
+        if self.is_fleet {
+            let fleet = many::fleet(&args.input, &self.logs, &options)?;
             return Ok(Answer {
                 json: json(&fleet)?,
                 warnings: Vec::new(),
@@ -104,7 +152,7 @@ impl Subject {
                 content: Content::Fleet(fleet),
             });
         }
-        let (scenario, what_if, warnings) = args.input.pose(|| self.job().cloned(), &options.axes)?;
+        let (scenario, what_if, warnings) = self.pose(&args.input, &options.axes)?;
         let advice = tune::advise(&scenario, &what_if, &options)?;
         let (json, dialect) = (json(&advice)?, args.dialect(&advice));
         Ok(Answer { json, warnings, breach: None, content: Content::Advice(Box::new(advice), dialect) })
@@ -112,13 +160,13 @@ impl Subject {
 
     fn report(&self, args: &report_command::Args, command: &str) -> Result<Answer> {
         let options = args.search.options()?;
-        let (document, headline, warnings, breach) = match &self.fleet {
+        let (document, headline, warnings, breach) = match self.is_fleet.then_some(&self.logs) {
             Some(logs) => {
                 let (document, headline) = report_command::on_fleet(args, logs, &options, command)?;
                 (document, headline, Vec::new(), None)
             }
             None => {
-                let (scenario, what_if, warnings) = args.input.pose(|| self.job().cloned(), &[])?;
+                let (scenario, what_if, warnings) = self.pose(&args.input, &[])?;
                 let (document, headline, forecast) = report_command::on_job(&scenario, &what_if, &options, command)?;
                 (document, headline, warnings, args.gate.breach(&forecast))
             }
@@ -181,6 +229,8 @@ enum Content {
     Sweep(Box<Sweep>),
     Advice(Box<Advice>, Dialect),
     Fleet(Fleet),
+    NextRun(Box<NextRun>, Dialect),
+    Record(Box<Record>),
     Report(Document, Text),
     Inspection(Box<Inspection>),
 }
@@ -198,6 +248,8 @@ impl Answer {
             Content::Sweep(sweep) => report::sweep::text(sweep),
             Content::Advice(advice, dialect) => report::advice::text(advice, *dialect),
             Content::Fleet(fleet) => report::fleet::text(fleet),
+            Content::NextRun(next, dialect) => report::history::next_run(next, *dialect),
+            Content::Record(record) => report::history::text(record),
             Content::Report(_, headline) => headline.clone(),
             Content::Inspection(inspection) => report::inspect::text(inspection),
         };
@@ -217,6 +269,7 @@ impl Answer {
                 run_files::csv(&recorded(forecast, *step)?, name)
             }
             Content::Sweep(sweep) => pick(&["sweep"]).and_then(|_| report::sweep::csv(sweep)),
+            Content::Record(record) => pick(&["runs"]).and_then(|_| report::history::csv(record)),
             Content::Fleet(fleet) => {
                 let name = Path::new(pick(&["jobs", "runs", "capacity"])?).with_extension("csv");
                 let files = report::fleet::files(fleet, Path::new(""))?;

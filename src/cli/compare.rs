@@ -1,6 +1,6 @@
 //! `simulate compare`: two logs, two scenarios, or one job under two sets of settings.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{
     console::{self, Console},
@@ -12,15 +12,14 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-#[command(mut_arg("input", |arg| arg.value_name("A").index(1)))]
+#[command(mut_arg("input", |arg| arg.value_name("A")))]
+#[command(mut_arg("more", |arg| arg.value_name("B").num_args(1).action(clap::ArgAction::Set).help(
+    "Another log or scenario, or a file of settings to try on A. Two logs with no other option are compared as they \
+     really ran; anything else is simulated, and the options below apply to both sides"
+)))]
 pub struct Args {
     #[command(flatten)]
     a: InputArgs,
-
-    /// Another log or scenario, or a file of settings to try on A. Two logs with no other option are compared as they
-    /// really ran; anything else is simulated, and the options above apply to both sides
-    #[arg(value_name = "B", index = 2)]
-    b: Option<PathBuf>,
 
     /// A setting for the second side only; repeat for more
     #[arg(long, value_name = "KEY=VALUE")]
@@ -36,9 +35,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, console: Console) -> Result<()> {
-    let first = args.a.path();
+    let (first, b) = (args.a.path(), args.a.more.first());
+    let a = InputArgs { more: Vec::new(), ..args.a.clone() };
     let is_changed = !args.with.is_empty() || args.with_variant.is_some();
-    if args.b.is_none() && !is_changed {
+    if b.is_none() && !is_changed {
         let help = "name a second log, scenario or file of settings, or add --with KEY=VALUE".to_owned();
         return Err(Error::input("there is nothing to compare it with").help(help));
     }
@@ -47,13 +47,13 @@ pub fn run(args: &Args, console: Console) -> Result<()> {
         let (scenario, what_if) = input.load(console)?;
         Side::simulated(label, &scenario, &what_if)
     };
-    let comparison = match &args.b {
+    let comparison = match b {
         Some(second) if args.a.is_plain() && !is_changed && [first, second].iter().all(eventlog::looks_like_log) => {
             study::compare(real(first)?, real(second)?)
         }
         _ => {
             let (label, second) = second_side(args);
-            study::compare(simulated(&files::shown(first), &args.a)?, simulated(&label, &second)?)
+            study::compare(simulated(&files::shown(first), &a)?, simulated(&label, &second)?)
         }
     };
     if args.csv && !console.json {
@@ -68,9 +68,9 @@ fn is_job(path: &Path) -> bool {
 
 /// Its label and its input.
 fn second_side(args: &Args) -> (String, InputArgs) {
-    let mut second = args.a.clone();
+    let mut second = InputArgs { more: Vec::new(), ..args.a.clone() };
     let mut changes = Vec::new();
-    match &args.b {
+    match args.a.more.first() {
         Some(job) if is_job(job) => second.input = Some(job.clone()),
         Some(settings) => {
             second.conf.properties_file.push(settings.clone());

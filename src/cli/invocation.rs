@@ -19,7 +19,8 @@ pub fn shown(arguments: &[OsString]) -> String {
     if let Some((name, matches)) = all.subcommand() {
         words.push(name.to_owned());
         let arguments = cli.find_subcommand(name).into_iter().flat_map(clap::Command::get_arguments);
-        let (inputs, flags): (Vec<_>, Vec<_>) = arguments.partition(|argument| argument.is_positional());
+        let (mut inputs, flags): (Vec<_>, Vec<_>) = arguments.partition(|argument| argument.is_positional());
+        inputs.sort_by_key(|input| input.get_index());
         words.extend(inputs.into_iter().chain(flags).flat_map(|argument| typed(argument, matches)));
     }
     shell_words::join(words)

@@ -1,6 +1,8 @@
 //! What `tune` and `report` share when they are given many logs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
 
 use super::{
     input::InputArgs,
@@ -23,8 +25,13 @@ pub enum Logs {
 }
 
 impl Logs {
+    /// Several inputs are the runs of one job.
+    pub fn of(input: &InputArgs) -> Result<Self> {
+        if input.more.is_empty() { Self::at(input.path()) } else { Ok(Self::One(files::locate(input.path()))) }
+    }
+
     /// Standard input holds a log, or paths of logs. A rolling log is one job, though it is a folder.
-    pub fn at(path: &Path) -> Result<Self> {
+    fn at(path: &Path) -> Result<Self> {
         let input = files::locate(path);
         if files::is_standard(path) {
             let (head, input) = location::peek(&input)?;
@@ -48,6 +55,24 @@ pub fn found(input: &Input) -> Result<Option<Vec<Input>>> {
         Some(logs) if logs.is_empty() => Err(Error::input(format!("{} holds no event logs", input.name()))),
         logs => Ok(logs),
     }
+}
+
+/// The logs at some paths or addresses, with those in any folder among them.
+pub fn runs_at(paths: &[PathBuf]) -> Result<Vec<Input>> {
+    let mut locator = files::Locator::default();
+    match paths {
+        [only] => {
+            let input = locator.locate(only);
+            Ok(found(&input)?.unwrap_or_else(|| vec![input]))
+        }
+        _ => Ok(all_below(&paths.iter().map(|path| locator.locate(path)).collect::<Vec<_>>())),
+    }
+}
+
+/// Each of `inputs`, or the logs in it if it is a folder. What cannot be listed says so again when it is read.
+pub fn all_below(inputs: &[Input]) -> Vec<Input> {
+    let below = |input: &Input| eventlog::logs_below(input).ok().flatten().filter(|logs| !logs.is_empty());
+    inputs.par_iter().flat_map(|input| below(input).unwrap_or_else(|| vec![input.clone()])).collect()
 }
 
 /// The logs that a text lists, one on each line. Text that was piped by mistake may hold secrets, so a line is

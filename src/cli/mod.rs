@@ -7,6 +7,7 @@ mod conf;
 mod console;
 mod flink;
 mod gate;
+mod history;
 mod import;
 mod init;
 mod input;
@@ -16,6 +17,7 @@ mod interrupt;
 mod invocation;
 mod layout;
 mod many;
+mod next;
 mod output;
 mod report;
 mod run;
@@ -27,9 +29,9 @@ mod work;
 
 use std::{ffi::OsString, process::ExitCode};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{Result, files};
+use crate::{Error, Result, error::did_you_mean, files};
 use console::Console;
 
 /// Predicts the spills, OOMs, run time and cost of a Spark job under other memory settings, from one event log.
@@ -57,10 +59,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Turn an event log into a scenario file that you can read and edit
+    /// Turn a job's event logs into a scenario file that you can read and edit
     #[command(after_help = "\
 Examples:
-  simulate import app.zstd -o job.toml")]
+  simulate import app.zstd -o job.toml
+  simulate import monday.zstd tuesday.zstd -o job.toml
+  simulate import tonight.zstd -o job.toml --update")]
     Import(import::Args),
     /// Try a grid of settings, and chart spill, time and cost
     #[command(after_help = "\
@@ -75,6 +79,18 @@ Examples:
   simulate tune failed-app.zstd --goal no-failure
   simulate tune logs/ --goal cost")]
     Tune(tune::Args),
+    /// Give the cheapest safe settings for a job's next run, from its history
+    #[command(after_help = "\
+Examples:
+  simulate next job.toml --input-size 1.2t
+  spark-submit $(simulate next job.toml --on 2027-06-30 --quiet) etl.py")]
+    Next(next::Args),
+    /// Show a job's runs, how well each was predicted from those before it, and how its data grows
+    #[command(after_help = "\
+Examples:
+  simulate history logs/nightly-etl/
+  simulate history job.toml --json")]
+    History(history::Args),
     /// Compare two logs, or one job under two sets of settings, stage by stage
     #[command(after_help = "\
 Examples:
@@ -116,10 +132,20 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
     interrupt::wait_for_writes();
     let console = Console { json: cli.json };
     let done = match cli.command {
-        None => run::run(&cli.input, &cli.run, console),
+        None => refuse_misspelt(&cli.input).and_then(|()| run::run(&cli.input, &cli.run, console)),
         Some(command) => dispatch(command, arguments, console),
     };
     done.unwrap_or_else(|error| console::fail(&error))
+}
+
+/// Among several logs one that is missing costs only a note, and a misspelt command must not pass for one.
+fn refuse_misspelt(input: &input::InputArgs) -> Result<()> {
+    let (cli, word) = (Cli::command(), files::shown(input.path()));
+    let is_suspect = !input.more.is_empty() && !input.path().exists();
+    match did_you_mean(&word, cli.get_subcommands().map(clap::Command::get_name)).filter(|_| is_suspect) {
+        Some(help) => Err(Error::input(format!("there is no command or file `{word}`")).help(help)),
+        None => Ok(()),
+    }
 }
 
 fn dispatch(command: Command, arguments: &[OsString], console: Console) -> Result<ExitCode> {
@@ -128,6 +154,8 @@ fn dispatch(command: Command, arguments: &[OsString], console: Console) -> Resul
         Command::Import(args) => import::run(&args, console),
         Command::Sweep(args) => sweep::run(&args, console),
         Command::Tune(args) => tune::run(&args, console),
+        Command::Next(args) => next::run(&args, console),
+        Command::History(args) => history::run(&args, console),
         Command::Compare(args) => compare::run(&args, console),
         Command::Inspect(args) => inspect::run(&args, console),
         Command::Layout(args) => layout::run(&args, console),

@@ -73,7 +73,7 @@ impl Format {
 pub fn run(args: &Args, command: &str, console: Console) -> Result<ExitCode> {
     let options = args.search.options()?;
     args.check_out()?;
-    args.threads.run(|| match Logs::at(args.input.path())? {
+    args.threads.run(|| match Logs::of(&args.input)? {
         Logs::One(job) => {
             let (scenario, what_if) = args.input.load_from(&job, &[], console)?;
             let destination = args.destination(&scenario.name)?;

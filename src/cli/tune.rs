@@ -11,7 +11,7 @@ use super::{
     work::{ThreadArgs, with_progress},
 };
 use crate::{
-    Result,
+    Error, Result,
     engine::WhatIf,
     files,
     report::{self, dialect::Dialect, fleet::Rows},
@@ -59,7 +59,11 @@ pub fn run(args: &Args, console: Console) -> Result<()> {
     let options = args.search.options()?;
     let to_console = args.out.as_deref().is_some_and(files::is_standard);
     let rows = args.rows.or(to_console.then_some(if console.json { Rows::Jsonl } else { Rows::Csv }));
-    args.threads.run(|| match (Logs::at(args.input.path())?, rows) {
+    if !args.input.more.is_empty() && (rows.is_some() || args.out.is_some()) {
+        let help = "for a fleet, give a folder of logs, or - and their paths on standard input".to_owned();
+        return Err(Error::input("several logs are runs of one job, which takes neither --rows nor --out").help(help));
+    }
+    args.threads.run(|| match (Logs::of(&args.input)?, rows) {
         (logs, Some(rows)) => stream(args, logs, rows, &options),
         (Logs::One(job), None) if args.out.is_none() => {
             let (scenario, what_if) = args.input.load_from(&job, &options.axes, console)?;

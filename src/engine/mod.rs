@@ -130,7 +130,8 @@ fn conclude(scenario: &Scenario, setup: Setup<'_>, run: Replica, range: Range) -
     let stages: Vec<_> = stages.into_iter().zip(setup.stated).map(named).collect();
     let risks = risk::assess(scenario, &setup, &stages);
     // The model may pass where the real run failed only because it cannot see the cause.
-    let has_failed = scenario.file.observed.as_ref().is_some_and(|run| run.failed);
+    let has_failed = scenario.file.observed.as_ref().is_some_and(|run| run.failed)
+        || scenario.file.history.floors.iter().any(|floor| floor.sometimes.is_none());
     if has_failed && totals.outcome == Verdict::Succeeded && risks.iter().any(Risk::is_real_failure) {
         totals.outcome = Verdict::Unknown;
     }

@@ -60,14 +60,18 @@ impl<'a> Setup<'a> {
         let job_settings: Vec<_> = app.job_confs.iter().map(|own| resolve(Some(own))).collect::<Result<_>>()?;
         let settings_of =
             |stage: &CompiledStage| app.jobs[stage.action].conf.map_or(&settings, |own| &job_settings[own]);
+        let own_scale = scenario.file.scale.unwrap_or(1.0);
+        let growth = what_if.scale.growth(app, own_scale)?;
+        let grown = scenario.grown(what_if.scale.all * own_scale, settings.static_cores())?;
         Ok(Self {
-            plan: joins::plan(scenario, what_if.scale.growth(app)?, settings_of)?,
+            plan: joins::plan(grown.as_ref().unwrap_or(scenario), growth, settings_of)?,
             stated: &app.stages,
             job_settings,
             driver: Driver { heap: driver.heap, cores: driver_cores, allocated: driver.allocated() },
             pricing: what_if.pricing,
             holders: Guess::LIKELY,
             most_growth: what_if.scale.all
+                * own_scale
                 * what_if.scale.datasets.iter().map(|(_, factor)| *factor).fold(1.0, f64::max),
             jvm: Jvm::new(&settings, &layout, cluster),
             seed: what_if.seed,

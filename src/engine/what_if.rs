@@ -6,7 +6,11 @@ use super::Pricing;
 use crate::{
     Error, Result,
     error::did_you_mean,
-    scenario::{Scenario, format::Node, model::Application},
+    scenario::{
+        Scenario,
+        format::Node,
+        model::{Application, Data},
+    },
     settings::Conf,
 };
 
@@ -94,11 +98,12 @@ impl Scale {
         Ok(())
     }
 
-    /// The factor for each dataset.
-    pub(super) fn growth(&self, app: &Application) -> Result<Vec<f64>> {
-        let all = checked(self.all)?;
-        let grows = app.data.iter().map(|data| data.grows && data.is_source() && !data.is_collected);
-        let mut growth: Vec<_> = grows.map(|grows| if grows { all } else { 1.0 }).collect();
+    /// The factor for each dataset, where the scenario has a scale of its `own`.
+    pub(super) fn growth(&self, app: &Application, own: f64) -> Result<Vec<f64>> {
+        let all = checked(self.all)? * own;
+        let power = |data: &Data| data.power.unwrap_or(f64::from(data.is_source() && !data.is_collected));
+        let factor = |data: &Data| if data.grows { libm::pow(all, power(data)) } else { 1.0 };
+        let mut growth: Vec<_> = app.data.iter().map(factor).collect();
         for (name, factor) in &self.datasets {
             for index in named(app, name)? {
                 growth[index] *= checked(*factor)?;

@@ -15,7 +15,7 @@ use crate::{
 };
 pub(crate) use ours::{refuse_foreign, remove_ours};
 pub(crate) use write::WRITING;
-pub use write::{Batch, check_writable, replace, write_all};
+pub use write::{Batch, amend, check_writable, replace, write_all};
 
 /// Whether a path stands for standard input or output.
 pub fn is_standard(path: &Path) -> bool {

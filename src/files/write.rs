@@ -21,6 +21,22 @@ pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     Batch::begin().draft(path, contents.as_ref())?.put_in_place()
 }
 
+/// Replaces a user's file that held the text `before`, unless it has changed since. It keeps its permissions, and a
+/// link to it stays a link.
+pub fn amend(path: &Path, before: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+    let (target, batch) = (path.canonicalize().map_err(|cause| unwritable(path, cause))?, Batch::begin());
+    let draft = batch.draft_with(&target, |file| {
+        file.set_permissions(target.metadata()?.permissions())?;
+        file.write_all(contents.as_ref())?;
+        file.sync_all()
+    })?;
+    if super::read_text(&target)? != before {
+        let message = format!("{} was changed while it was being updated, and is left as it is", path.display());
+        return Err(Error::input(message).help("run the command again".to_owned()));
+    }
+    draft.put_in_place()
+}
+
 /// Writes several results, and replaces none until all are on disk.
 pub fn write_all(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<()> {
     let batch = Batch::begin();

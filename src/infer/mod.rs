@@ -30,8 +30,9 @@ mod time;
 
 use std::path::Path;
 
-use assemble::assemble;
+pub(crate) use assemble::assemble;
 pub use conf::conf;
+pub(crate) use fit::Import;
 
 use crate::{
     Result,
@@ -68,7 +69,7 @@ pub fn read(input: &Input) -> Result<Scenario> {
 }
 
 /// Whether a file is named as TOML, or starts with a comment, a table or a key. The log reader explains all others.
-fn is_scenario(name: &str, head: &[u8]) -> bool {
+pub(crate) fn is_scenario(name: &str, head: &[u8]) -> bool {
     let text = encoding_rs::UTF_8.decode(head).0;
     let first = text.trim_start().lines().next().unwrap_or_default();
     let is_key = |key: &str| key.trim().chars().all(|c| c.is_alphanumeric() || "_-.\"".contains(c));

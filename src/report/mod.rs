@@ -12,6 +12,7 @@ pub mod document;
 pub mod escape;
 mod figures;
 pub mod fleet;
+pub mod history;
 pub mod inspect;
 pub mod layout;
 pub mod run_files;

@@ -146,6 +146,13 @@ impl Scenario {
         Ok(Self { job: job.into(), application, ..self.clone() })
     }
 
+    /// The same, as it must be stated for `scale` times the data on so many `cores`; `None` if it is right as it is.
+    pub(crate) fn grown(&self, scale: f64, cores: Option<u64>) -> Result<Option<Self>> {
+        let Some(job) = self.job.grown(scale, cores) else { return Ok(None) };
+        let application = Arc::new(Application { guess: self.application.guess, ..job.compile()? });
+        Ok(Some(Self { application, job: job.into(), ..self.clone() }))
+    }
+
     fn build(source: Source, edits: Vec<Edit>) -> Result<Self> {
         let numbers;
         let document = match &source {
@@ -163,6 +170,7 @@ impl Scenario {
     }
 
     fn new(job: Arc<Job>, file: Arc<ScenarioFile>, root: Cursor<'_>, source: Source) -> Result<Self> {
+        root.within("scale", file.scale, 1e-6..=1e6)?;
         let application = Arc::new(compile::compile(&job, root)?);
         let stem = || Path::new(source.name()).file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let name = file.name.clone().unwrap_or_else(stem);

@@ -170,6 +170,8 @@ pub struct Data {
     pub cache: Option<Persistence>,
     pub broadcast_size: Option<f64>,
     pub grows: bool,
+    /// The power of `--scale X` that it grows by, if one is stated.
+    pub power: Option<f64>,
     /// Whether a stage collects it, so that it grows as the rows of that stage do.
     pub is_collected: bool,
     /// How it is computed; empty for a source or for what a stage writes.

@@ -32,6 +32,7 @@ impl ScenarioFile {
             description: self.description.clone(),
             spark_version: self.spark_version.clone(),
             notes: self.notes.clone(),
+            scale: self.scale,
             ..Self::default()
         };
         entries(&mut text, &changed(&head));
@@ -61,6 +62,8 @@ impl ScenarioFile {
         }
         section(&mut text, "", "[variant]", &self.variant);
         section(&mut text, "", "[sweep]", &self.sweep);
+        let history = "The runs behind this file. `simulate import --update` goes on from here.";
+        section(&mut text, history, "[history]", &changed(&self.history));
         text
     }
 }
@@ -117,7 +120,7 @@ fn entries(text: &mut String, table: &Table) {
             _ => field(name, value),
         };
         if name.len() + written.len() > LINE
-            && items.iter().any(|item| item.is_table() || item.to_string().contains(' '))
+            && items.iter().any(|item| item.is_table() || name == "first_settings" || item.to_string().contains(' '))
         {
             let lines = items.iter().map(|item| format!("  {},\n", item_of(name, item)));
             written = format!("[\n{}]", lines.collect::<String>());

@@ -131,6 +131,11 @@ impl Settings {
         self.dynamic_allocation.map_or(self.executor_instances, |rules| rules.max).max(1)
     }
 
+    /// The cores of all executors, unless their number follows the work.
+    pub(crate) fn static_cores(&self) -> Option<u64> {
+        self.dynamic_allocation.is_none().then(|| u64::from(self.executor_instances) * u64::from(self.executor_cores))
+    }
+
     /// The address space of each Python worker, if it is limited. `PythonRunner` divides the setting by the cores.
     pub(crate) fn python_limit(&self) -> Option<Bytes> {
         (!self.pyspark_memory.is_zero()).then(|| self.pyspark_memory / self.executor_cores.max(1).into())

@@ -1,9 +1,10 @@
 //! `cargo bench [-- SECTION...]` times each command and the library calls behind it, on seeded inputs.
 //!
-//! The sections are `commands`, `scaling`, `what-if`, `python` and `peers`. The last compares with Spark's own classes
+//! The sections are `commands`, `scaling`, `what-if`, `history`, `python` and `peers`. The last compares with Spark's own classes
 //! if `SPARK_HOME` is set, on the zstd log in `SPILLCAST_LOG` or else a generated one. `docs/performance.md`
 //! has the method.
 
+mod history;
 mod inputs;
 #[path = "../it/logs.rs"]
 mod logs;
@@ -33,10 +34,11 @@ type Section = fn(&Inputs) -> Table;
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let inputs = Inputs::new();
-    let sections: [(&str, Section); 5] = [
+    let sections: [(&str, Section); 6] = [
         ("commands", commands),
         ("scaling", scaling),
         ("what-if", what_if),
+        ("history", history::year),
         ("python", python::compare),
         ("peers", peers::compare),
     ];

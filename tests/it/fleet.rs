@@ -36,7 +36,11 @@ fn a_folder_gives_a_row_for_each_log_and_a_bad_one_costs_only_its_own() {
     let errors: Vec<_> = fleet["runs"].as_array().unwrap().iter().map(|run| run["error"].is_string()).collect();
     assert_eq!(errors, [false, true, false, false]);
     let jobs = fleet["jobs"].as_array().unwrap();
-    assert_eq!(jobs.iter().map(|job| job["runs"].as_u64().unwrap()).product::<u64>(), 2);
+    assert_eq!(
+        jobs.iter().map(|job| job["runs"].as_u64().unwrap()).sum::<u64>(),
+        2,
+        "a log that is there twice is one run"
+    );
     assert!(jobs.len() == 2 && number(&jobs[0]["saved_cost"]) >= number(&jobs[1]["saved_cost"]));
     let lines = fs::read_to_string(sandbox.path("output/fleet/runs.jsonl")).unwrap();
     let rows: Vec<Value> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
@@ -77,13 +81,17 @@ fn a_growing_job_is_sized_for_its_largest_run_and_given_a_date() {
 }
 
 #[test]
-fn a_smaller_run_that_needs_more_decides_the_size() {
+fn other_jobs_of_the_same_name_are_sized_apart() {
     let sandbox = Sandbox::new();
-    let large = weekly_run(&sandbox, "etl", 1, |job| job.replace("\"4g\"", "\"9g\"").replace("\"2g\"", "\"500m\""));
-    let needy = weekly_run(&sandbox, "etl", 2, |job| job);
-    let text = piped(&sandbox, "tune - --json --cost memory --vary spark.executor.memory=1g..8g:1g", &(large + &needy));
-    let job = &serde_json::from_str::<Value>(&text).unwrap()["jobs"][0];
-    assert_eq!((&job["sized_for"], &job["holds_on"]), (&needy.trim().into(), &2.into()));
+    let other = "data.clicks.size = '9g'\nstage = [{ scan = 'clicks' }]";
+    let paths =
+        [1, 2, 3].map(|week| weekly_run(&sandbox, "etl", week, |job| if week == 2 { other.to_owned() } else { job }));
+    let text = piped(&sandbox, "tune - --json --vary spark.executor.memory=4g,8g", &paths.concat());
+    let jobs = serde_json::from_str::<Value>(&text).unwrap()["jobs"].clone();
+    let mut jobs: Vec<_> =
+        jobs.as_array().unwrap().iter().map(|job| format!("{} {}", job["job"], job["runs"])).collect();
+    jobs.sort();
+    assert_eq!(jobs, ["\"etl (2)\" 1", "\"etl\" 2"]);
 }
 
 #[test]

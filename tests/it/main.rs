@@ -16,6 +16,7 @@ mod flink;
 mod fuzz;
 mod getting_started;
 mod growth;
+mod history;
 mod holders;
 mod infer;
 mod inspect;

@@ -4,6 +4,7 @@
 //! This is the only rule of its kind. What-ifs, sweeps, advice, headroom, fleets and `--fail-on` all read its risks.
 
 mod baseline;
+mod floor;
 mod heap;
 mod words;
 
@@ -41,6 +42,7 @@ pub fn assess(scenario: &Scenario, setup: &Setup<'_>, outcomes: &[StageOutcome])
     let judge = Judge { setup, then: Baseline::of(scenario, setup), stages: stages.collect() };
     let claims = [judge.heap(), judge.pool(), judge.overhead(), judge.python(), judge.driver(), judge.result_size()];
     let mut risks: Vec<_> = claims.into_iter().flatten().filter_map(|claim| judge.risk(&claim, outcomes)).collect();
+    floor::add(&scenario.file.history.floors, setup, &mut risks);
     risks.sort_by_key(|risk| !risk.died);
     let real = scenario.file.observed.as_ref();
     let other_failure = real.filter(|run| run.failed && !judge.then.explains_failure(run)).map(words::failed);

@@ -84,6 +84,8 @@ pub(crate) fn limits(forecast: &Forecast, most_assumed: usize) -> Vec<String> {
     lines.extend(unmodelled_stages(forecast));
     lines.extend(assumed(forecast, most_assumed));
     lines.extend(notes);
+    let learnt = forecast.scenario.file.history.learnt.iter();
+    lines.extend(learnt.map(|lesson| format!("History: {}", escape::label(lesson, NOTE_WIDTH))));
     // Only the names of these settings are shown: a value may be a secret.
     let ignored = forecast.what_if.conf.iter().map(|(key, _)| key).filter(|key| !is_modelled(key));
     let ignored = ignored.map(|key| escape::label(key, NOTE_WIDTH));

@@ -1,6 +1,6 @@
 //! One dataset: its sizes made to agree, and its defaults filled in.
 
-use super::{Cursor, count, size, skew};
+use super::{Cursor, checked_powers, count, size, skew};
 use crate::{
     Result, fitted, limits,
     operators::Resize,
@@ -68,6 +68,7 @@ pub fn compile(dataset: &Dataset, uses: Uses, conf: &Conf, at: Cursor<'_>) -> Re
         cache: cache.filter(|cache| cache.level.is_cached()),
         broadcast_size: size(dataset.broadcast_size),
         grows: dataset.grows.unwrap_or(true),
+        power: checked_powers(dataset.growth.as_ref(), at.key("growth"))?,
         is_collected: false,
         recipe: uses.recipe,
         writer: uses.writer,

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use super::{
     document::Cursor,
-    format::{Cluster, Count, Holds, Python, Records, Size, Span},
+    format::{Cluster, Count, Holds, Powers, Python, Records, Size, Span},
     job::{self, ActionId, DataId, Job, StageId},
     model::{Application, CompiledStage, Scheduling, Step},
 };
@@ -87,6 +87,7 @@ fn check_job_conf(conf: &Conf) -> Result<()> {
 
 fn compile_stage(job: &Job, id: StageId, action: ActionId, at: Cursor<'_>) -> Result<CompiledStage> {
     let stage = &job[id];
+    checked_powers(stage.growth.as_ref(), at.key("growth"))?;
     let mut steps = steps::of(job, stage.root);
     let variable = |data: &DataId| Step::Broadcast { data: *data, relation: None, output: Resize::default() };
     steps.extend(stage.broadcasts.iter().map(variable));
@@ -125,6 +126,16 @@ fn checked(mut holds: Holds, at: Cursor<'_>) -> Result<Holds> {
     at.within("open_columns", holds.open_columns.map(|count| count.0 as f64), 0.0..=1e9)?;
     at.within("results", size(holds.results), 0.0..=LARGEST_HOLDER)?;
     Ok(holds)
+}
+
+/// Gives the power of a dataset's rows.
+fn checked_powers(powers: Option<&Powers>, at: Cursor<'_>) -> Result<Option<f64>> {
+    let Some(Powers { rows, skew, operators, group, partial_group }) = powers else { return Ok(None) };
+    let named = [("rows", *rows), ("skew", *skew), ("group", *group), ("partial_group", *partial_group)];
+    for (key, power) in named.into_iter().chain(operators.iter().map(|power| ("operators", Some(*power)))) {
+        at.within(key, power, -2.0..=2.0)?;
+    }
+    Ok(*rows)
 }
 
 /// A stage with every default.
@@ -176,6 +187,7 @@ fn records(stages: &[CompiledStage], recipes: &[Vec<Step>]) -> Vec<Records> {
 fn check_cluster(cluster: &Cluster, at: Cursor<'_>) -> Result<()> {
     at.within("disk_speed", cluster.disk_speed.map(|Size(speed)| speed), 1024.0..=f64::INFINITY)?;
     at.within("driver_usage", cluster.driver_usage, 0.0..=1e3)?;
+    at.key("contention").within("power", cluster.contention.map(|it| it.power), -1.0..=1.0)?;
     at.within("kill_at", cluster.kill_at, 0.5..=1e3)?;
     for (index, loss) in cluster.losses.iter().enumerate() {
         let place = || at.key("losses").index(index).place();

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Count, Size, Span};
+use super::{Contention, Count, Size, Span};
 
 /// The machines under the executors.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -27,6 +27,8 @@ pub struct Cluster {
     pub driver_usage: Option<f64>,
     /// Resident memory over the container's size at which it is killed.
     pub kill_at: Option<f64>,
+    /// How tasks slow each other down on more cores.
+    pub contention: Option<Contention>,
     /// Executors that are taken away, as on a spot market.
     pub losses: Vec<Loss>,
     /// The type of machine, for a cost in nodes and money.

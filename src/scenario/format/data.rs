@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Count, KeyId, Names, OperatorEntry, Share, Size, Span, StorageLevel};
+use super::{Count, KeyId, Names, OperatorEntry, Powers, Share, Size, Span, StorageLevel};
 use crate::notation::{Shorthand, any_case, both_forms, either_form, or_short_form};
 
 /// A table, a shuffle or a cached result. Any two of `rows`, `size` and `row_size` give the third. What a
@@ -65,6 +65,8 @@ pub struct DatasetEntry {
     pub broadcast_size: Option<Size>,
     /// Whether `--scale X` grows it; true if left out.
     pub grows: Option<bool>,
+    /// Its figures that grow at a pace of their own.
+    pub growth: Option<Powers>,
     /// Datasets that it is computed from in place.
     pub scan: Names,
     /// Datasets that it is computed from through a shuffle.

@@ -3,6 +3,8 @@
 mod cluster;
 mod data;
 mod evidence;
+mod growth;
+mod history;
 mod holds;
 mod join_side;
 mod operator;
@@ -16,6 +18,8 @@ use serde::{Deserialize, Serialize};
 pub use cluster::{Cluster, Loss, Node};
 pub use data::{Cache, DatasetEntry, HotKey, Partitioning, Partitions, Records, Shape, Skew};
 pub use evidence::{Evidence, HeapEvidence, ObservedRun, ObservedStage, Room, StateGrowth, Unseen};
+pub use growth::{Contention, Powers};
+pub use history::{Departure, Fit, Floor, Ledger, Packing, PastRun, Prediction, Proof};
 pub use holds::Holds;
 pub use join_side::{JoinSide, KeyId};
 pub use operator::{CollectionEntry, JoinEntry, OperatorEntry, OtherInput};
@@ -45,6 +49,8 @@ pub struct ScenarioFile {
     pub spark_version: Option<String>,
     /// What the model does not cover in this job. Shown with every result.
     pub notes: Vec<String>,
+    /// Multiplies the data as `--scale` does, before any what-if.
+    pub scale: Option<f64>,
     /// Spark's settings, under their real names.
     #[schemars(with = "BTreeMap<String, serde_json::Value>")]
     pub spark: toml::Table,
@@ -68,6 +74,9 @@ pub struct ScenarioFile {
     pub evidence: Evidence,
     /// How far real runs may be from what the model gives.
     pub uncertainty: Uncertainty,
+    /// The runs that it was imported from. `simulate import` keeps this.
+    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
+    pub history: Ledger,
 }
 
 /// An action or a query.
@@ -143,6 +152,8 @@ pub struct StageEntry {
     pub python_memory: Option<Size>,
     /// Bytes of each row that a pandas function gets; the whole row if left out.
     pub python_row_size: Option<Size>,
+    /// Its figures that grow at a pace of their own.
+    pub growth: Option<Powers>,
     /// Operators that the model cannot see into. The stage is never reported as free of spills.
     pub unmodelled: Names,
     /// What an import had to assume.

@@ -6,7 +6,7 @@ macro_rules! dataset_figures {
         $crate::scenario::job::figures::copy!($from => $type { $($given)* }
             table rows size row_size shuffle_size compression keys skew file_size files row_group splits split_shape
             partitions partitioning on adaptive rebalance advisory_size size_estimate records combine object_size cache
-            broadcast broadcast_size grows compute_time assumed)
+            broadcast broadcast_size grows growth compute_time assumed)
     };
 }
 
@@ -15,7 +15,7 @@ macro_rules! stage_figures {
     ($from:expr => $type:ident { $($given:tt)* }) => {
         $crate::scenario::job::figures::copy!($from => $type { $($given)* }
             description output delay only_first total_time task_overhead warm_up time_spread disk_factor user_memory
-            holds python python_memory python_row_size unmodelled assumed observed evidence)
+            holds python python_memory python_row_size growth unmodelled assumed observed evidence)
     };
 }
 

@@ -4,6 +4,7 @@
 //! the name and the meaning of its key there, and is `None` if it is left to its default.
 
 pub(super) mod figures;
+mod growth;
 mod guess;
 mod ids;
 mod operator;
@@ -13,8 +14,8 @@ pub use ids::{ActionId, DataId, OperatorId, StageId};
 pub use operator::{Join, Operator};
 
 use super::format::{
-    Cache, Cluster, Count, HeapEvidence, Holds, KeyId, Names, ObservedStage, Output, Partitioning, Partitions, Python,
-    Records, Shape, Size, Skew, Span,
+    Cache, Cluster, Count, HeapEvidence, Holds, KeyId, Names, ObservedStage, Output, Partitioning, Partitions, Powers,
+    Python, Records, Shape, Size, Skew, Span,
 };
 use crate::settings::Conf;
 
@@ -62,6 +63,7 @@ pub struct Dataset {
     pub broadcast: Option<bool>,
     pub broadcast_size: Option<Size>,
     pub grows: Option<bool>,
+    pub growth: Option<Powers>,
     pub compute_time: Option<Span>,
     pub assumed: Names,
 }
@@ -90,6 +92,7 @@ pub struct Stage {
     pub python: Option<Python>,
     pub python_memory: Option<Size>,
     pub python_row_size: Option<Size>,
+    pub growth: Option<Powers>,
     pub unmodelled: Names,
     pub assumed: Names,
     pub observed: Option<ObservedStage>,

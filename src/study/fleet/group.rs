@@ -1,26 +1,27 @@
-//! One set of settings that holds on all the runs of a job.
+//! One set of settings for all the runs of a job, from its history.
 
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::{Tuned, Usage, contained, date, trend::Trend};
+use super::{Tuned, Usage, capacity, contained, gist};
 use crate::{
-    Bytes, Result,
+    Result,
     engine::WhatIf,
-    infer,
+    history::{self, Cause, History, Sizes, Trend},
     location::Input,
     outcome::{CostUnit, Risk, Verdict},
-    settings::{Key, Settings},
-    study::{Finding, Flaw, Headroom, MARGIN, Run, TuneOptions, Values, safety::Safety, subject::Subject, tune::TUNED},
+    scenario::Scenario,
+    study::{Finding, Flaw, Headroom, MARGIN, Run, TuneOptions, Values, safety::Safety, subject::Subject, tune},
 };
 
 /// A log and its row.
 pub(super) type Member<'a> = (&'a Input, &'a Tuned);
 
-/// If one run's advice fails another run, that run's own is tried, but no more than this many in all.
-const MOST_SIZINGS: usize = 3;
-/// A run with this share of the largest one's data is as large.
-const SAME_SIZE: f64 = 0.99;
+/// So many jobs are told apart under one name. Each log that is left then stands alone.
+const MOST_NAMESAKES: usize = 8;
+/// A rate of growth is planned with if it rests on so many runs and days.
+const FEWEST_RUNS: usize = 3;
+const FEWEST_DAYS: f64 = 7.0;
 /// A job is at risk if today's settings stop holding within this many days.
 const HORIZON_DAYS: i32 = 180;
 
@@ -33,11 +34,11 @@ pub struct FleetJob {
     pub runs: usize,
     /// How many of them fail under their own settings.
     pub failed_runs: usize,
-    /// The log that the advice is sized for: the one with the most data, unless another needs more.
+    /// The log that the advice is sized for: the one with the most data.
     pub sized_for: String,
     /// That log's application id.
     pub application_id: Option<String>,
-    /// The kind of answer for that log.
+    /// The kind of answer for the job's history, at that size.
     pub finding: Finding,
     /// That answer in a sentence or two.
     pub summary: String,
@@ -87,130 +88,118 @@ pub struct FleetJob {
     pub(super) latest: [Usage; 2],
 }
 
-/// One run's advice on one of the job's runs.
-struct Trial {
-    conf: Values,
-    usage: Usage,
-    holds: bool,
+/// The advice for one job.
+struct Sizing {
+    tuned: Tuned,
+    /// The job as all its runs show it, and the scale that it is sized for. A single log has only its row.
+    history: Option<(Scenario, f64)>,
+    /// The member with the most data.
+    sized: usize,
+    /// By member: the advice at its size, and whether it meets the goal there.
+    trials: Vec<Option<(Usage, bool)>>,
 }
 
-pub(super) fn size(mut members: Vec<Member<'_>>, what_if: &WhatIf, options: &TuneOptions) -> FleetJob {
+/// The jobs among some runs of one name. Most often that is one.
+pub(super) fn size(mut members: Vec<Member<'_>>, what_if: &WhatIf, options: &TuneOptions) -> Vec<FleetJob> {
     members.sort_by_key(|(_, run)| run.started);
-    let last = members.len() - 1;
-    let is_judged = |at: &usize| !matches!(members[*at].1.finding, Finding::Unreliable | Finding::NotAboutMemory);
-    let is_advised = |at: &usize| matches!(members[*at].1.finding, Finding::Change | Finding::AlreadyRight);
-    // Among runs of much the same size the cheapest advice goes first, since the others are checked against it.
-    let most = (0..=last).filter(is_judged).map(|at| members[at].1.data_bytes).max().unwrap_or_default();
-    let largest = (0..=last).rev().filter(is_judged).filter(|at| members[*at].1.data_bytes >= most.times(SAME_SIZE));
-    let cost = |at: &usize| if is_advised(at) { members[*at].1.after.cost } else { f64::INFINITY };
-    let mut worst = largest.min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or(last);
-    let (mut tried, mut trials) = (Vec::new(), Vec::new());
-    while is_advised(&worst) {
-        tried.push(worst);
-        trials = try_on_all(&members, worst, what_if, options);
-        let missed = |at: &usize| {
-            is_advised(at) && !tried.contains(at) && trials[*at].as_ref().is_some_and(|trial| !trial.holds)
-        };
-        match (0..=last).filter(missed).max_by_key(|at| members[*at].1.data_bytes) {
-            Some(harder) if tried.len() < MOST_SIZINGS => worst = harder,
-            _ => break,
+    let mut jobs = Vec::new();
+    while let Some(&(log, latest)) = members.last() {
+        let logs: Vec<_> = members.iter().map(|(log, _)| (*log).clone()).collect();
+        let has_history = logs.len() > 1 && jobs.len() < MOST_NAMESAKES || log.name().to_lowercase().ends_with(".toml");
+        let history = has_history.then(|| contained(|| History::read(&logs, History::TRACKED)).ok()).flatten();
+        let mut own = members.split_off(if history.is_some() { 0 } else { members.len() - 1 });
+        // From the last, so that the places of the others hold.
+        for left in history.iter().flat_map(|history| history.left_out.iter().rev()) {
+            match left.cause {
+                Cause::AnotherJob => members.insert(0, own.remove(left.index)),
+                Cause::Duplicate => _ = own.remove(left.index),
+                Cause::Unfinished | Cause::Unreadable => {}
+            }
         }
+        let sizing = history.and_then(|history| contained(|| advise(history, &own, what_if, options)).ok());
+        let mut job = sum_up(&own, &sizing.unwrap_or_else(|| alone(own.last().map_or(latest, |it| it.1), own.len())));
+        job.job += &if jobs.is_empty() { String::new() } else { format!(" ({})", jobs.len() + 1) };
+        jobs.push(job);
     }
-    trials.resize_with(members.len(), || None);
-    sum_up(&members, worst, &trials)
+    jobs
 }
 
-/// `None` where a log can no longer be read, or Spark would not start.
-fn try_on_all(members: &[Member<'_>], sized: usize, what_if: &WhatIf, options: &TuneOptions) -> Vec<Option<Trial>> {
-    let (log, run) = members[sized];
-    let own = || Some(Trial { conf: run.conf.clone(), usage: run.after, holds: true });
-    if members.len() == 1 {
-        return vec![own()];
-    }
-    let mut what_if = what_if.clone();
-    what_if.node = options.nodes.iter().find(|node| node.name == run.node).cloned().or(what_if.node);
-    let load = |log: &Input| Ok::<_, crate::Error>(Subject::new(&infer::read(log)?, &what_if));
-    let advised = contained(|| load(log)?.with(&run.conf)).ok();
-    let trial = |log: &Input, advised: &Subject| {
-        let other = load(log)?;
-        let conf = differences(advised, &other)?;
-        let estimate = other.with(&conf)?.estimate()?;
-        let is_proven = options.allow_risks || estimate.risks.iter().all(|risk| risk.shortfall.is_zero());
-        let holds = is_proven && Safety::new(&other, None, options.goal, MARGIN)?.breach(&estimate).is_none();
-        Ok(Trial { conf, usage: Usage::from(&Run::from(&estimate)), holds })
-    };
-    let on = |(at, (log, _)): (usize, &Member<'_>)| {
-        if at == sized {
-            own()
-        } else {
-            contained(|| trial(log, advised.as_ref().ok_or_else(|| crate::Error::input("unread"))?)).ok()
-        }
-    };
-    members.iter().enumerate().map(on).collect()
+/// The advice of the last of so many runs, with nothing known of the others.
+fn alone(run: &Tuned, runs: usize) -> Sizing {
+    let mut trials = vec![None; runs - 1];
+    trials.push(is_advised(run).then_some((run.after, true)));
+    Sizing { tuned: run.clone(), history: None, sized: runs - 1, trials }
 }
 
-/// What `other` must change to have the settings of `advised`.
-fn differences(advised: &Subject, other: &Subject) -> Result<Values> {
-    let confs = [advised.conf(), other.conf()];
-    let settings = [Settings::resolve(&confs[0])?, Settings::resolve(&confs[1])?];
-    let is_set = |key: &&Key| {
-        confs.iter().any(|conf| conf.get(key.name).is_some())
-            || [advised, other].iter().any(|it| it.set_by_job(key).is_some())
-    };
-    let differing = TUNED.into_iter().filter(is_set).filter_map(|key| {
-        let wanted = advised.value_of(key, &settings[0])?;
-        let same = other.value_of(key, &settings[1]).is_some_and(|value| value.eq_ignore_ascii_case(&wanted));
-        Some((key.name_in(settings[1].version).filter(|_| !same)?.to_owned(), wanted))
-    });
-    Ok(differing.collect())
+fn is_advised(run: &Tuned) -> bool {
+    matches!(run.finding, Finding::Change | Finding::AlreadyRight)
 }
 
-fn sum_up(members: &[Member<'_>], sized: usize, trials: &[Option<Trial>]) -> FleetJob {
-    let ((log, worst), (_, latest)) = (members[sized], members[members.len() - 1]);
+fn advise(history: History, members: &[Member<'_>], what_if: &WhatIf, options: &TuneOptions) -> Result<Sizing> {
+    let (notes, scenario) = (history.left_out.iter().filter(|it| it.cause != Cause::AnotherJob), history.scenario);
+    let (sizes, runs) = (Sizes::of(&scenario), &scenario.file.history.runs);
+    let scale = sizes.scale(sizes.largest(usize::MAX));
+    let subject = Subject::new(&scenario, what_if);
+    let options = TuneOptions { margin: sizes.margin(options.margin), ..options.clone() };
+    let mut tuned = gist(&scenario, tune(&scenario, &subject.grown(scale).what_if, &options, &|| ())?);
+    tuned.notes.extend(notes.map(|left| format!("{}.", left.note)));
+
+    let input =
+        |(_, run): &Member<'_>| runs.iter().rfind(|past| past.time() == run.started).map(|past| past.input.bytes());
+    let mut advised = subject.with(&tuned.conf)?;
+    advised.what_if.node = options.nodes.iter().find(|node| node.name == tuned.node).cloned().or(advised.what_if.node);
+    let safety = Safety::new(&advised, None, options.goal, MARGIN)?;
+    let trial = |member: &Member<'_>| {
+        let run = advised.grown(input(member).map_or(1.0, |input| sizes.scale(input))).estimate().ok()?;
+        let is_proven = options.allow_risks || run.risks.iter().all(|risk| risk.shortfall.is_zero());
+        Some((Usage::from(&Run::from(&run)), is_proven && safety.breach(&run).is_none()))
+    };
+    let trials = members.iter().map(|member| is_advised(&tuned).then(|| trial(member)).flatten()).collect();
+    let sized = (0..members.len()).max_by_key(|at| input(&members[*at])).unwrap_or(0);
+    Ok(Sizing { tuned, sized, trials, history: Some((scenario, scale)) })
+}
+
+fn sum_up(members: &[Member<'_>], Sizing { tuned: worst, history, sized, trials }: &Sizing) -> FleetJob {
+    let ((log, largest), (_, latest)) = (members[*sized], members[members.len() - 1]);
     let runs = || members.iter().map(|(_, run)| *run);
     let complete = |run: &&Tuned| run.before.whole;
     let total = |figure: fn(&Usage) -> f64| runs().filter(complete).fold(0.0, |sum, run| sum + figure(&run.before));
     let saved = |figure: fn(&Usage) -> f64| {
         let pairs = runs().zip(trials).filter(|(run, _)| complete(run));
-        let ended = pairs.filter_map(|(run, trial)| {
-            Some((run, trial.as_ref().filter(|it| it.usage.outcome == Verdict::Succeeded)?))
-        });
-        ended.fold(0.0, |sum, (run, trial)| sum + figure(&run.before) - figure(&trial.usage))
+        let ended =
+            pairs.filter_map(|(run, trial)| Some((run, trial.filter(|it| it.0.outcome == Verdict::Succeeded)?.0)));
+        ended.fold(0.0, |sum, (run, advised)| sum + figure(&run.before) - figure(&advised))
     };
+    let past = history.iter().flat_map(|(scenario, _)| &scenario.file.history.runs);
+    let starts: Vec<_> = past.filter_map(|run| run.time()).collect();
+    let sizes = history.as_ref().map(|(scenario, scale)| (Sizes::of(scenario), *scale));
+    let is_long = starts.len() >= FEWEST_RUNS && capacity::span(&starts) >= Some(FEWEST_DAYS);
     let trend =
-        Trend::of(&runs().filter(complete).filter_map(|run| Some((run.started?, run.data_bytes))).collect::<Vec<_>>());
+        sizes.as_ref().filter(|_| is_long).and_then(|(sizes, _)| sizes.trend()).filter(|it| it.per_month() > 0.0);
     let seconds = |usage: &Usage| usage.duration.as_secs();
-    let day_of = |data: Bytes, scale: f64, then: Option<Flaw>| {
-        trend.as_ref().filter(|_| then.is_some() && scale > 0.0)?.reaches(data.times(scale))
+    let day_of = |times: f64, then: Option<Flaw>| {
+        let (sizes, scale) = sizes.as_ref().filter(|_| then.is_some() && times > 0.0)?;
+        trend.as_ref()?.reaches(sizes.input(scale * times))
     };
-    let until = |data, headroom: Option<Headroom>| headroom.and_then(|it| day_of(data, it.holds_to, it.then));
-    let last_run = latest.started.map(date);
+    let until = |headroom: Option<Headroom>| headroom.and_then(|it| day_of(it.holds_to, it.then));
+    let last_run = latest.started.map(history::date);
     // A risk alone would mark every job that runs its own code.
-    let breaks = latest.headroom_before.and_then(|it| day_of(latest.data_bytes, it.modelled_to, it.modelled_then));
+    let breaks = worst.headroom_before.and_then(|it| day_of(it.modelled_to, it.modelled_then));
     let soon = last_run.zip(breaks).is_some_and(|(now, then)| (then - now).get_days() <= HORIZON_DAYS);
-    let thin = latest.headroom_before.is_some_and(|it| it.modelled_then.is_some() && it.modelled_to < 1.0 + MARGIN);
+    let thin = worst.headroom_before.is_some_and(|it| it.modelled_then.is_some() && it.modelled_to < 1.0 + MARGIN);
     let has_died = latest.before.outcome == Verdict::Failed || latest.risks.iter().any(|risk| risk.died);
-    let on_latest = trials.last().and_then(Option::as_ref);
+    let on_latest = trials.last().copied().flatten();
     FleetJob {
         job: latest.job.clone(),
         runs: members.len(),
         failed_runs: runs().filter(|run| run.before.outcome != Verdict::Succeeded).count(),
         sized_for: log.name(),
-        application_id: worst.application_id.clone(),
-        finding: match (worst.finding, on_latest) {
-            (Finding::AlreadyRight | Finding::Change, Some(trial)) if worst.node.is_none() => {
-                if trial.conf.is_empty() {
-                    Finding::AlreadyRight
-                } else {
-                    Finding::Change
-                }
-            }
-            (finding, _) => finding,
-        },
+        application_id: largest.application_id.clone(),
+        finding: worst.finding,
         summary: worst.summary.clone(),
-        conf: on_latest.map_or(&worst.conf, |trial| &trial.conf).clone(),
+        conf: worst.conf.clone(),
         node: worst.node.clone(),
-        holds_on: trials.iter().flatten().filter(|trial| trial.holds).count(),
+        holds_on: trials.iter().flatten().filter(|(_, holds)| *holds).count(),
         cost_unit: worst.cost_unit,
         in_dollars: worst.in_dollars,
         cost: total(|usage| usage.cost),
@@ -224,11 +213,11 @@ fn sum_up(members: &[Member<'_>], sized: usize, trials: &[Option<Trial>]) -> Fle
         saved_gib_hours: saved(|usage| usage.gib_hours),
         saved_core_hours: saved(|usage| usage.core_hours),
         last_run,
-        runs_per_month: super::trend::runs_per_month(&runs().filter_map(|run| run.started).collect::<Vec<_>>()),
+        runs_per_month: capacity::runs_per_month(&starts),
         growth_per_month: trend.as_ref().map(Trend::per_month),
-        today_holds_until: until(latest.data_bytes, latest.headroom_before),
-        advice_holds_until: until(worst.data_bytes, worst.headroom),
+        today_holds_until: until(worst.headroom_before),
+        advice_holds_until: until(worst.headroom),
         at_risk: has_died || thin || soon,
-        latest: [runs().rfind(complete).unwrap_or(latest).before, on_latest.map_or(latest.before, |trial| trial.usage)],
+        latest: [runs().rfind(complete).unwrap_or(latest).before, on_latest.map_or(latest.before, |(usage, _)| usage)],
     }
 }

@@ -1,26 +1,25 @@
 //! Many logs at once: advice for each run, one size for each job, and what growth will bring.
 
+mod capacity;
 mod group;
-mod name;
-mod trend;
 
 use std::{
     collections::BTreeMap,
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
-use jiff::{Timestamp, civil::Date, tz::TimeZone};
+use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::Serialize;
 
+pub use capacity::Month;
 pub use group::FleetJob;
-pub use trend::Month;
 
 use super::{Advice, Finding, Headroom, Run, TuneOptions, Values, tune};
 use crate::{
     Bytes, Error, Result, Time,
     engine::WhatIf,
-    infer,
+    history, infer,
     location::Input,
     outcome::{CostUnit, Risk, Verdict},
     scenario::Scenario,
@@ -58,7 +57,7 @@ pub struct Tuned {
     pub application_id: Option<String>,
     /// When it ran.
     pub started: Option<Timestamp>,
-    /// The uncompressed bytes of all its datasets, by which runs are ordered and growth is measured.
+    /// The uncompressed bytes of all its datasets, read or made.
     pub data_bytes: Bytes,
     /// The kind of answer.
     pub finding: Finding,
@@ -146,9 +145,9 @@ pub fn fleet(logs: &[Input], what_if: &WhatIf, options: &TuneOptions, progress: 
     let groups: Vec<_> = groups.into_values().collect();
     let size = |members: &Vec<_>| group::size(members.clone(), what_if, options);
     let mut jobs: Vec<_> =
-        groups.chunks(batch()).flat_map(|some| some.par_iter().map(size).collect::<Vec<_>>()).collect();
+        groups.chunks(batch()).flat_map(|some| some.par_iter().flat_map_iter(size).collect::<Vec<_>>()).collect();
     jobs.sort_by(|a, b| b.saved_cost.total_cmp(&a.saved_cost).then(b.saved_gib_hours.total_cmp(&a.saved_gib_hours)));
-    Ok(Fleet { capacity: trend::capacity(&jobs), jobs, runs })
+    Ok(Fleet { capacity: capacity::capacity(&jobs), jobs, runs })
 }
 
 /// Tunes every log, and hands on each row in order as soon as it is ready. A bad log costs only its own row.
@@ -193,7 +192,7 @@ fn gist(scenario: &Scenario, advice: Advice) -> Tuned {
     // A price list has a currency of its own.
     let is_priced_alike = advice.before.totals.cost.nodes.is_some() == advice.after.totals.cost.nodes.is_some();
     Tuned {
-        job: name::job_name(scenario),
+        job: history::job_name(scenario),
         application_id: scenario.file.observed.as_ref().and_then(|run| run.application_id.clone()),
         started: started.and_then(|millis| Timestamp::from_millisecond(millis.try_into().ok()?).ok()),
         data_bytes: Bytes(sizes.sum::<f64>() as u64),
@@ -212,8 +211,4 @@ fn gist(scenario: &Scenario, advice: Advice) -> Tuned {
         risks: advice.after.risks,
         notes: advice.notes,
     }
-}
-
-fn date(at: Timestamp) -> Date {
-    at.to_zoned(TimeZone::UTC).date()
 }

@@ -24,7 +24,7 @@ pub(super) fn caveats(tuning: &Tuning<'_>, fidelity: Option<&Fidelity>) -> Vec<S
         format!("The replay's time is {:.0}% off the real run's, so costs are rough.", fidelity.duration_error * 100.0)
     });
     let of_scenario = file.notes.iter().map(|note| format!("About this job: {}.", note.trim_end_matches('.')));
-    [blind, slow].into_iter().flatten().chain(of_scenario).collect()
+    [blind, slow].into_iter().flatten().chain(of_scenario).chain(file.history.learnt.iter().cloned()).collect()
 }
 
 /// What the reader must know to act on safe settings, under which the job runs as `after`.

@@ -41,7 +41,7 @@ pub(super) fn of(tuning: &Tuning<'_>, found: &Found, advice: &Advice, with_margi
     let (today, promise) = (today(tuning), promise(tuning, with_margin));
     let settings = match advice.finding {
         Finding::NoSettingHelps => format!("{today}No setting within the limits helps. {}", obstacle(tuning, found)?),
-        _ if advice.before.risks.iter().any(|risk| risk.died) => cure(advice),
+        _ if advice.after.risks.iter().any(|risk| risk.died) => cure(advice),
         Finding::Change => format!("{today}{}. {promise}", gain(advice)),
         _ if tuning.options.goal == Goal::Cost => {
             "No safe change of settings saves enough to be worth making.".to_owned()

@@ -1,4 +1,4 @@
-//! Which runs are of one job.
+//! What an application's name says of its job.
 
 use crate::scenario::Scenario;
 
@@ -6,15 +6,25 @@ use crate::scenario::Scenario;
 const NAMELESS: [&str; 6] =
     ["spark-shell", "pysparkshell", "pyspark-shell", "databricks-shell", "zeppelin", "livy-session"];
 
-/// A name without the words that change from run to run: dates, times and identifiers.
-pub(super) fn job_name(scenario: &Scenario) -> String {
-    let name = stable_words(&scenario.name);
-    if name.is_empty() || NAMELESS.iter().any(|shell| name.to_lowercase().starts_with(shell)) {
-        // Such a name says nothing, so only applications of the same outline are taken for one job.
-        let (application, name) = (&scenario.application, if name.is_empty() { "unnamed" } else { &name });
-        return format!("{name} ({} jobs, {} stages)", application.jobs.len(), application.stages.len());
-    }
-    name
+/// A name without the words that change from run to run, unless nothing is left or any application may have it.
+pub(super) fn telling(name: &str) -> Option<String> {
+    let name = stable_words(name);
+    (!name.is_empty() && !NAMELESS.iter().any(|shell| name.to_lowercase().starts_with(shell))).then_some(name)
+}
+
+/// The name that the runs of a job share: the application's, without dates, times and identifiers.
+pub fn job_name(scenario: &Scenario) -> String {
+    // Where the name says nothing, only applications of the same outline are taken for one job.
+    telling(&scenario.name).unwrap_or_else(|| {
+        let (application, name) = (&scenario.application, stable_words(&scenario.name));
+        let name = if name.is_empty() { "unnamed" } else { &name };
+        format!("{name} ({} jobs, {} stages)", application.jobs.len(), application.stages.len())
+    })
+}
+
+/// A table's name without any date, which the tables of one day often have.
+pub(super) fn of_table(table: &str) -> String {
+    stable_words(table).to_lowercase()
 }
 
 fn stable_words(name: &str) -> String {
