@@ -7,7 +7,10 @@ use super::{hash, lineage::Outline, run::Model};
 use crate::{
     Bytes,
     fitted::ROOM_TOLERANCE,
-    scenario::format::{Count, Evidence, Floor, HeapEvidence, Ledger, Proof, Room, Size, Unseen},
+    scenario::{
+        format::{Count, Evidence, Floor, HeapEvidence, Ledger, Proof, Room, Size, Unseen},
+        job::Job,
+    },
 };
 
 /// Code and data drift, so a proof is dropped after so many further runs, and a floor after so many.
@@ -30,8 +33,9 @@ fn room(evidence: &Evidence, kind: Room) -> Option<f64> {
     room.map(f64::from).filter(|room| *room > 0.0)
 }
 
-fn settings(run: &Model) -> String {
-    format!("{:08x}", run.job.conf.shown().fold(0, |sum, (key, value)| hash(hash(sum, key), &value)))
+/// A hash of a run's settings.
+pub fn settings(job: &Job) -> String {
+    format!("{:08x}", job.conf.shown().fold(0, |sum, (key, value)| hash(hash(sum, key), &value)))
 }
 
 fn whole_mib(bytes: f64) -> Size {
@@ -71,7 +75,7 @@ impl Ledger {
                 input: Size(input),
                 scale: 1.0,
                 sometimes,
-                settings: settings(run),
+                settings: settings(&run.job),
                 age: Count(age),
             });
         }
@@ -79,7 +83,7 @@ impl Ledger {
 
     /// Takes in a run that passed `age` runs ago.
     pub(super) fn add_pass(&mut self, log: &str, run: &Model, outline: &Outline, input: f64, age: u64) {
-        let (evidence, settings) = (&run.head.evidence, settings(run));
+        let (evidence, settings) = (&run.head.evidence, settings(&run.job));
         self.floors.retain_mut(|floor| {
             let is_as_large = input >= floor.input.0 * ROOM_TOLERANCE;
             let Some(room) = room(evidence, floor.kind).filter(|_| is_as_large && age <= floor.age.0) else {

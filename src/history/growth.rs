@@ -1,18 +1,23 @@
 //! How each count of a job grows with its input, and which run breaks that pattern.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    f64::consts::LN_2,
+};
 
 use rustc_hash::FxHashMap;
 
 use super::{
+    bounds::NINE_IN_TEN,
     lineage::{Count, LEAST_HOT, Place},
     rounded,
     size::bytes_of,
 };
 use crate::{
     Bytes,
+    fitted::range as usual,
     scenario::{
-        format::{Departure, Fit, Powers},
+        format::{Departure, Fit, Powers, Share},
         job::Job,
     },
 };
@@ -25,6 +30,8 @@ const LEAST_NOISE: f64 = 0.01;
 const LEAST_POWER: f64 = 0.05;
 /// Two tables that are joined can multiply; nothing is taken to grow faster.
 const MOST_POWER: f64 = 2.0;
+/// No law holds far from where it was seen: a slope may change by this much.
+const BEND: f64 = 0.25;
 /// A count departs from its history if it is off by this factor, by four deviations, and by enough bytes to matter.
 pub const DEPARTURE: f64 = 1.5;
 const LEAST_DEPARTURE: Bytes = Bytes::mib(16);
@@ -93,9 +100,10 @@ impl Growth {
         self.last = counts.iter().map(key).collect();
     }
 
-    /// Gives the job, which is stated for `input` bytes, its powers. Says whether the runs differ enough in size for that.
-    pub fn apply(&self, job: &mut Job, counts: &[Count], input: f64) -> bool {
-        let Some(pace) = self.pace(job, counts) else { return false };
+    /// Gives the job, which is stated for `input` bytes, its powers, if the runs differ enough in size for that.
+    /// The answer is how far those may be off for each doubling.
+    pub fn apply(&self, job: &mut Job, counts: &[Count], input: f64) -> Option<Share> {
+        let pace = self.pace(job, counts)?;
         let mut powers = Vec::<f64>::with_capacity(counts.len());
         let mut of_data = FxHashMap::<_, Powers>::default();
         let mut of_stages = FxHashMap::<_, Powers>::default();
@@ -119,7 +127,20 @@ impl Growth {
         }
         job.data_ids().for_each(|id| job[id].growth = of_data.remove(&id).and_then(worth_stating));
         job.stage_ids().for_each(|id| job[id].growth = of_stages.remove(&id).and_then(worth_stating));
-        true
+        Some(self.doubt(counts, &powers, pace))
+    }
+
+    /// The mean over the rows that stages pass on, by their bytes. A power that is not whole may bend further on.
+    fn doubt(&self, counts: &[Count], powers: &[f64], pace: f64) -> Share {
+        let passed_on =
+            counts.iter().zip(powers).filter(|(it, _)| matches!(it.place, Place::Made(_) | Place::Operator(_)));
+        let (doubt, bytes) = passed_on.fold((0.0, 0.0), |(sum, bytes), (count, power)| {
+            let error =
+                self.fits.get(&key(count)).and_then(|fit| fit.slope(0.0)).map_or(1.0, |(_, error)| error / pace);
+            let of_fit = (NINE_IN_TEN * error * LN_2).clamp(LEAST_NOISE, usual::GROWTH);
+            (sum + count.bytes * libm::hypot(of_fit, BEND * (power - power.round()) * LN_2), bytes + count.bytes)
+        });
+        Share(if bytes > 0.0 { rounded(doubt / bytes, 3) } else { usual::GROWTH })
     }
 
     /// The slope of the table that brings most of the new bytes. `--scale 2` doubles that one.
@@ -196,8 +217,6 @@ impl Fit {
 
     /// How far a point lies outside all the lines that the runs so far leave possible.
     fn distance(&self, x: f64, y: f64) -> f64 {
-        /// No law holds far from where it was seen.
-        const BEND: f64 = 0.25;
         if self.runs == 0.0 {
             return 0.0;
         }
@@ -220,7 +239,7 @@ impl Fit {
             power = 0.0;
         } else if !is_share && (0.0..1.0).contains(&power) {
             // What grows slower than the rest is taken for a fixed part and a growing one, whose share rises.
-            let beyond = (libm::log(input.max(1.0)) - self.means[0]) * pace + std::f64::consts::LN_2 / 2.0;
+            let beyond = (libm::log(input.max(1.0)) - self.means[0]) * pace + LN_2 / 2.0;
             power = 1.0 / (1.0 + (1.0 - power) / power * libm::exp(-beyond));
         }
         let is_hot = count.value > Some(2.0 * LEAST_HOT) && self.means[1] > libm::log(2.0 * LEAST_HOT);

@@ -1,6 +1,7 @@
 //! Takes in the runs of one job, oldest first as far as it can, and gives the job that they show together.
 
 use super::{
+    bounds::{self, Bounds},
     evidence::{self, FLOOR_RUNS},
     growth::{self, DEPARTURE, Growth},
     lessons,
@@ -14,9 +15,7 @@ use super::{
 use crate::{
     Result,
     layout::Layout,
-    scenario::format::{
-        Contention, Count, Departure, Ledger, ObservedRun, ObservedStage, Packing, PastRun, ScenarioFile, Size,
-    },
+    scenario::format::{Contention, Count, Departure, Ledger, ObservedRun, ObservedStage, PastRun, ScenarioFile, Size},
     settings::Settings,
 };
 
@@ -33,6 +32,7 @@ const FEWEST_INPUTS: usize = 5;
 pub struct Learner {
     ledger: Ledger,
     growth: Growth,
+    bounds: Bounds,
     /// The job of the latest run that shows all of it, under the settings of the very latest.
     base: Option<Base>,
     /// That of the same run.
@@ -83,6 +83,7 @@ impl Learner {
             learner.add(run)?;
         } else {
             learner.growth = Growth::new(std::mem::take(&mut ledger.fits));
+            learner.bounds = Bounds::new(std::mem::take(&mut ledger.stages));
             learner.growth.resume(&Outline::of(&stored.job).counts);
             (learner.ledger, learner.likeness) = (ledger, Some(run.likeness));
         }
@@ -130,7 +131,7 @@ impl Learner {
             self.ledger.add_death(&run.log, model, input, age, was_foreseen);
         } else if run.is_whole() && !run.ran_out_of_memory() {
             self.ledger.add_pass(&run.log, model, &outline, input, age);
-            self.note_spills(&run.log, model, &outline, age == 0);
+            self.bounds.add(&run.log, &model.job, &outline, age == 0);
         }
         self.rebase(run, input, age == 0);
         Ok(())
@@ -165,24 +166,6 @@ impl Learner {
         let departure =
             Departure { stage: job[stage].name.clone(), figure: "input".to_owned(), times: rounded(times, 2) };
         (runs.len() >= FEWEST_INPUTS && times > DEPARTURE).then_some(departure)
-    }
-
-    fn note_spills(&mut self, log: &str, Model { job, .. }: &Model, outline: &Outline, is_latest: bool) {
-        for id in job.stage_ids().filter(|id| job[*id].observed.as_ref().is_some_and(|it| it.disk_spill.is_some())) {
-            let (of, spills) = (outline.exact_key(job, id), &mut self.ledger.spills);
-            let packing = Packing { of, log: log.to_owned(), disk_factor: job[id].disk_factor };
-            match spills.binary_search_by(|known| known.of.cmp(&packing.of)) {
-                Ok(place) if is_latest => spills[place] = packing,
-                Ok(_) => {}
-                Err(place) => spills.insert(place, packing),
-            }
-        }
-        // Stages that the job no longer has make way.
-        let surplus = self.ledger.spills.len() > 2 * job.stages.len();
-        if is_latest && surplus {
-            let own: std::collections::BTreeSet<_> = job.stage_ids().map(|id| outline.exact_key(job, id)).collect();
-            self.ledger.spills.retain(|packing| own.contains(&packing.of));
-        }
     }
 
     /// Decides whose stages stand for the job from now on.
@@ -220,17 +203,21 @@ impl Learner {
         let Base { mut model, input, .. } = self.base.clone().expect("a learner is asked once it has a fitted run");
         let (outline, ledger) = (Outline::of(&model.job), &self.ledger);
         let mut learnt = Vec::new();
-        if self.growth.apply(&mut model.job, &outline.counts, input) {
+        if let Some(doubt) = self.growth.apply(&mut model.job, &outline.counts, input) {
+            model.head.uncertainty.growth = Some(doubt);
             learnt.push(lessons::growth(&ledger.runs, &growth::of_tables(&model.job)));
         }
         for proof in ledger.proofs.iter().filter(|proof| evidence::apply(proof, &mut model, &outline, input)) {
             learnt.push(lessons::proof(proof));
         }
         learnt.extend(ledger.floors.iter().map(lessons::floor));
-        learnt.extend(self.apply_spills(&mut model, &outline));
+        learnt.extend(lessons::spills(&self.bounds.apply(&mut model.job, &outline)));
+        model.head.uncertainty.time = bounds::of_time(&ledger.runs);
+        model.head.uncertainty.spill = bounds::of_spill(&ledger.runs);
         let cores = model.job.cluster.contention.map(|it| it.cores).or(timing::cores(&model.job).map(Count));
         if let Some(((power, ends), cores)) = timing::contention(&ledger.runs).zip(cores) {
             model.job.cluster.contention = Some(Contention { cores, power, fewest: ends[0].cores });
+            model.head.uncertainty.scaling = bounds::of_scaling(ends);
             learnt.push(lessons::contention(power, ends));
         }
 
@@ -255,24 +242,10 @@ impl Learner {
             head.history = Ledger { runs, plan, ..Ledger::default() };
             return;
         }
-        learnt.extend(lessons::over_time(&runs));
+        learnt.extend(lessons::over_time(&runs, head.uncertainty.time));
         let Ledger { floors, stated_input, .. } = std::mem::take(&mut head.history);
-        let (fits, written) = (self.growth.fits(), String::new());
-        head.history = Ledger { learnt, floors, stated_input, fits, plan, written, ..self.ledger.clone() };
-    }
-
-    /// How well rows pack on disk shows only in a run that spills.
-    fn apply_spills(&self, Model { job, .. }: &mut Model, outline: &Outline) -> Option<String> {
-        let mut taught = Vec::new();
-        for id in job.stage_ids().filter(|_| !self.ledger.spills.is_empty()) {
-            let (key, spills) = (outline.exact_key(job, id), &self.ledger.spills);
-            let Ok(place) = spills.binary_search_by(|known| known.of.cmp(&key)) else { continue };
-            if job[id].observed.as_ref().is_some_and(|it| it.disk_spill.is_none()) {
-                job[id].disk_factor = spills[place].disk_factor;
-                taught.push(spills[place].log.as_str());
-            }
-        }
-        lessons::spills(&taught)
+        let (fits, stages, written) = (self.growth.fits(), self.bounds.stages(), String::new());
+        head.history = Ledger { learnt, floors, stated_input, fits, stages, plan, written, ..self.ledger.clone() };
     }
 }
 
@@ -284,6 +257,7 @@ fn row(run: &Run, input: f64) -> PastRun {
         id: observed.application_id.clone(),
         started: observed.started,
         input: Size(input),
+        settings: evidence::settings(job),
         heap: settings.as_ref().and_then(|settings| Layout::new(settings).ok()).map(|layout| layout.heap.into()),
         cores: settings.as_ref().and_then(Settings::static_cores).map(Count),
         out_of_memory: run.ran_out_of_memory().then_some(true),

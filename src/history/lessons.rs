@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Trend, record::TrackRecord};
-use crate::scenario::format::{Departure, Floor, PastRun, Proof, Room};
+use crate::scenario::format::{Departure, Floor, PastRun, Proof, Room, Share};
 
 /// The tables or logs that one sentence names.
 const MOST_NAMED: usize = 6;
@@ -64,7 +64,7 @@ pub fn contention(power: f64, ends: [&PastRun; 2]) -> String {
 }
 
 /// The trend, the track record, and a departure of the latest run.
-pub fn over_time(runs: &[PastRun]) -> Vec<String> {
+pub fn over_time(runs: &[PastRun], time: Option<Share>) -> Vec<String> {
     let trend = Trend::of_runs(runs).map(|trend| {
         let course = match trend.per_month() * 100.0 {
             0.0 => "is steady".to_owned(),
@@ -74,7 +74,9 @@ pub fn over_time(runs: &[PastRun]) -> Vec<String> {
         format!("Over {} runs the input {course}{}.", runs.len(), peaks.collect::<String>())
     });
     let departure = runs.last().and_then(|run| Some(departure(&run.log, run.departure.as_ref()?)));
-    [trend, TrackRecord::of(runs).sentence(), departure].into_iter().flatten().collect()
+    let allowance = time.map(|Share(share)| format!(" So ranges allow {:.0}% on its time.", share * 100.0));
+    let record = TrackRecord::of(runs).sentence().map(|record| record + &allowance.unwrap_or_default());
+    [trend, record, departure].into_iter().flatten().collect()
 }
 
 pub fn departure(log: &str, Departure { stage, figure, times }: &Departure) -> String {

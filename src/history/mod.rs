@@ -11,9 +11,10 @@
 //! ```
 //!
 //! `run` reads a log, `likeness` says whose it is, and `gather` hands one job's runs to `learner` in order. That
-//! matches their parts by `lineage`, and corrects the latest run's job by `growth`, `evidence` and `timing`. `size` and
+//! matches their parts by `lineage`, and corrects the latest run's job by `growth`, `bounds`, `evidence` and `timing`. `size` and
 //! `trend` answer for an input or a date, `record` keeps the score, and `update` writes over a file that people edit.
 
+mod bounds;
 mod evidence;
 mod gather;
 mod growth;

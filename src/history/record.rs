@@ -21,7 +21,7 @@ const NEGLIGIBLE: Bytes = Bytes::mib(1);
 pub(super) fn predict(mut model: Model, conf: &Conf, input: Bytes) -> Result<Option<Prediction>> {
     model.job.conf = conf.clone();
     let estimate = model.scenario().and_then(|scenario| {
-        let mut what_if = WhatIf::default();
+        let mut what_if = WhatIf { likely_only: true, ..WhatIf::default() };
         what_if.scale.all = Sizes::of(&scenario).scale(input);
         engine::estimate(&scenario, &what_if)
     });

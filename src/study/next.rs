@@ -196,7 +196,7 @@ fn cheapest(subject: &Subject, options: &TuneOptions, progress: Progress<'_>) ->
     if !stated.is_empty() {
         first.scenario.conf = Conf::from_iter(stated.iter().filter_map(|pair| pair.split_once('=')));
     }
-    let first = unless_refused(first.estimate())?.ok().filter(|run| run.range.failed_replicas == 0);
+    let first = unless_refused(first.likely())?.ok().filter(|run| run.range.failed_replicas == 0);
     let is_in_time = |advice: &Advice, slowdown: f64| {
         let (before, after) = (advice.before.totals.duration, advice.after.totals.duration);
         after <= first.as_ref().map_or(after, |first| first.totals.duration.times(slowdown).max(before))

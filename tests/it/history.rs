@@ -204,6 +204,30 @@ fn a_run_that_spilled_shows_what_one_with_ample_memory_hid() {
 }
 
 #[test]
+fn runs_that_agree_narrow_the_range_and_runs_that_contradict_each_other_widen_it() {
+    let sandbox = recorded();
+    (1..=6).for_each(|day| again(&sandbox, "q3-4", &format!("day-{day}"), day, &[]));
+    // The same work in less time, on every other day.
+    let text = sandbox.text(&words("import q3-4 -o -"));
+    let observed = text.lines().find(|line| line.starts_with("duration = ")).unwrap();
+    for day in 1..=6 {
+        let moved = sandbox.text(&words(&format!("import day-{day} -o -")));
+        let moved = moved.split("\n[history]").next().unwrap();
+        sandbox.write(
+            &format!("odd-{day}.toml"),
+            moved.replace(observed, if day % 2 == 0 { "duration = 20" } else { observed }),
+        );
+    }
+    let width = |logs: String| {
+        let range = &json(&sandbox, &format!("{logs} --conf spark.executor.memory=1g"))["range"]["duration_seconds"];
+        number(&range["max"]) / number(&range["min"])
+    };
+    let [one, steady, erratic] = [(6, "day-#"), (1, "day-#"), (1, "odd-#.toml")]
+        .map(|(first, name)| width((first..=6).map(|day| name.replace('#', &day.to_string()) + " ").collect()));
+    assert!(steady < one && one < erratic, "{steady} {one} {erratic}");
+}
+
+#[test]
 fn runs_on_other_clusters_show_how_time_scales() {
     let sandbox = Sandbox::new();
     // On twice the executors the same work took half as long again.

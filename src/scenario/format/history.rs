@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Count, Evidence, HeapEvidence, Room, Size, Span};
+use super::{Count, Evidence, Figure, HeapEvidence, Room, Size, Span};
 
 /// The runs behind a scenario. `simulate import` writes it, and goes on from it when a run is added.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,8 +22,8 @@ pub struct Ledger {
     pub first_settings: Vec<String>,
     /// How each count has moved with the input.
     pub fits: Vec<Fit>,
-    /// How well rows packed in the stages that have spilled.
-    pub spills: Vec<Packing>,
+    /// The stages that have spilled, or whose rows one log does not size.
+    pub stages: Vec<StageSizes>,
     /// Hashes of the job's tables, columns and call sites, by which its runs are known.
     pub plan: String,
     /// Hashes of the keys that an import wrote, by which a person's edits are known.
@@ -42,6 +42,8 @@ pub struct PastRun {
     pub started: Option<u64>,
     /// The bytes of the tables that it read.
     pub input: Size,
+    /// A hash of its settings.
+    pub settings: String,
     /// Each executor's heap.
     pub heap: Option<Size>,
     /// The cores of all executors, unless allocation was dynamic.
@@ -144,14 +146,16 @@ pub struct Fit {
     pub off: Option<f64>,
 }
 
-/// What a stage's spill files showed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Packing {
+/// What the runs together show of one stage's rows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct StageSizes {
     /// A hash of the stage's tables and operators.
     pub of: String,
+    /// The `row_size` of each operator that states one.
+    pub row_sizes: Vec<Figure>,
     /// The log of the last run in which it spilled.
-    pub log: String,
-    /// The stage's `disk_factor` in that run.
+    pub spilled_in: Option<String>,
+    /// Its `disk_factor` in that run.
     pub disk_factor: Option<f64>,
 }

@@ -19,7 +19,7 @@ pub use cluster::{Cluster, Loss, Node};
 pub use data::{Cache, DatasetEntry, HotKey, Partitioning, Partitions, Records, Shape, Skew};
 pub use evidence::{Evidence, HeapEvidence, ObservedRun, ObservedStage, Room, StateGrowth, Unseen};
 pub use growth::{Contention, Powers};
-pub use history::{Departure, Fit, Floor, Ledger, Packing, PastRun, Prediction, Proof};
+pub use history::{Departure, Fit, Floor, Ledger, PastRun, Prediction, Proof, StageSizes};
 pub use holds::Holds;
 pub use join_side::{JoinSide, KeyId};
 pub use operator::{CollectionEntry, JoinEntry, OperatorEntry, OtherInput};

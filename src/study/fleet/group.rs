@@ -150,7 +150,7 @@ fn advise(history: History, members: &[Member<'_>], what_if: &WhatIf, options: &
     advised.what_if.node = options.nodes.iter().find(|node| node.name == tuned.node).cloned().or(advised.what_if.node);
     let safety = Safety::new(&advised, None, options.goal, MARGIN)?;
     let trial = |member: &Member<'_>| {
-        let run = advised.grown(input(member).map_or(1.0, |input| sizes.scale(input))).estimate().ok()?;
+        let run = advised.grown(input(member).map_or(1.0, |input| sizes.scale(input))).likely().ok()?;
         let is_proven = options.allow_risks || run.risks.iter().all(|risk| risk.shortfall.is_zero());
         Some((Usage::from(&Run::from(&run)), is_proven && safety.breach(&run).is_none()))
     };
