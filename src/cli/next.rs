@@ -19,7 +19,7 @@ use crate::{
 #[command(mut_arg("margin", |arg| arg
     .default_value_if("input_size", clap::builder::ArgPredicate::IsPresent, "5%")
     .hide_default_value(true)
-    .help("How much more data the settings must hold on [default: 5% with --input-size, or else 20%]")))]
+    .help("How much more data the settings must be safe on [default: 5% with --input-size, or else 20%]")))]
 pub struct Args {
     #[command(flatten)]
     pub input: InputArgs,

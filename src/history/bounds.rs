@@ -2,13 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{lineage::Outline, rounded};
+use super::{
+    lineage::{Outline, Side},
+    rounded,
+};
 use crate::{
+    Bytes,
     fitted::range as usual,
     operators::Unary,
     scenario::{
-        format::{Figure, PastRun, Share, Size, StageSizes},
-        job::{Job, OperatorId, StageId},
+        format::{Figure, Known, Ledger, PastRun, Share, Size, StageSizes},
+        job::{Job, Operator, OperatorId, StageId},
     },
 };
 
@@ -22,9 +26,16 @@ const WORST_MISS: f64 = 0.5;
 /// A run repeats the one before it if their inputs are within this factor.
 const SAME_INPUT: f64 = 1.1;
 
-/// By a stage's exact key.
+/// An estimate that a run has moved past a threshold is taken to lie this factor past it.
+const JUST_PAST: f64 = 1.02;
+
 #[derive(Default)]
-pub struct Bounds(BTreeMap<String, StageSizes>);
+pub struct Bounds {
+    /// By a stage's exact key.
+    stages: BTreeMap<String, StageSizes>,
+    /// By the key of a join's side, for a GiB of files.
+    estimates: BTreeMap<String, Figure>,
+}
 
 /// The operators of a stage that state the size of their rows. An RDD's records may grow with the data, so other runs
 /// say nothing of theirs.
@@ -46,19 +57,43 @@ fn together(ours: Figure, theirs: Figure) -> Figure {
         return ours;
     }
     if min > max {
+        // An assumption gives way to what a run has shown, by as little as will do.
+        let is_shown = |figure: Figure| figure.known.is_some_and(|known| known != Known::Assumed);
+        if is_shown(ours) != is_shown(theirs) {
+            let nearest =
+                ours.likely.0.max((their_min * JUST_PAST).min(their_max)).min((their_max / JUST_PAST).max(their_min));
+            return if is_shown(ours) { ours } else { Figure { likely: Size(nearest), ..theirs } };
+        }
         return Figure { min: Some(Size(our_min.min(their_min))), max: Some(Size(our_max.max(their_max))), ..ours };
     }
     let surer = if their_max - their_min < our_max - our_min { theirs } else { ours };
     Figure { likely: Size(surer.likely.0.clamp(min, max)), min: Some(Size(min)), max: Some(Size(max)), ..surer }
 }
 
+fn estimate(job: &Job, side: &Side) -> Option<Figure> {
+    let Operator::Join(join, _) = &job[side.join] else { return None };
+    join.sides.as_ref()?[side.index].estimate.filter(|size| size.max.is_some() && !size.is_exact())
+}
+
+fn scaled(figure: Figure, factor: f64) -> Figure {
+    let scale = |Size(bytes)| Size((bytes * factor).round());
+    Figure { likely: scale(figure.likely), min: figure.min.map(scale), max: figure.max.map(scale), ..figure }
+}
+
+fn gib(side: &Side) -> f64 {
+    side.file_size / Bytes::gib(1).0 as f64
+}
+
 impl Bounds {
-    pub fn new(stages: Vec<StageSizes>) -> Self {
-        Self(stages.into_iter().map(|stage| (stage.of.clone(), stage)).collect())
+    /// Takes them out of a stored ledger.
+    pub fn of(ledger: &mut Ledger) -> Self {
+        let stages = ledger.stages.drain(..).map(|stage| (stage.of.clone(), stage)).collect();
+        Self { stages, estimates: ledger.estimates.drain(..).collect() }
     }
 
-    pub fn stages(&self) -> Vec<StageSizes> {
-        self.0.values().cloned().collect()
+    pub fn store(&self, ledger: &mut Ledger) {
+        ledger.stages = self.stages.values().cloned().collect();
+        ledger.estimates = self.estimates.clone().into_iter().collect();
     }
 
     /// Takes in a run that passed. Where runs differ, the one that `is_latest` has the say.
@@ -69,7 +104,7 @@ impl Bounds {
                 continue;
             }
             let of = outline.exact_key(job, id);
-            let known = self.0.entry(of.clone()).or_insert_with(|| StageSizes { of, ..StageSizes::default() });
+            let known = self.stages.entry(of.clone()).or_insert_with(|| StageSizes { of, ..StageSizes::default() });
             if known.row_sizes.len() == sizes.len() {
                 for (known, new) in known.row_sizes.iter_mut().zip(sizes) {
                     *known = if is_latest { together(new, *known) } else { together(*known, new) };
@@ -81,18 +116,36 @@ impl Bounds {
                 (known.spilled_in, known.disk_factor) = (Some(log.to_owned()), job[id].disk_factor);
             }
         }
-        // Stages that the job no longer has make way.
-        if is_latest && self.0.len() > 2 * job.stages.len() {
+        for (side, size) in outline.sides.iter().filter_map(|side| Some((side, estimate(job, side)?))) {
+            let new = scaled(size, 1.0 / gib(side));
+            let known = self.estimates.entry(format!("{:08x}", side.key)).or_insert(new);
+            *known = if is_latest { together(new, *known) } else { together(*known, new) };
+        }
+        // Stages and joins that the job no longer has make way.
+        if is_latest && self.estimates.len() > 2 * outline.sides.len() {
+            let own: BTreeSet<_> = outline.sides.iter().map(|side| format!("{:08x}", side.key)).collect();
+            self.estimates.retain(|key, _| own.contains(key));
+        }
+        if is_latest && self.stages.len() > 2 * job.stages.len() {
             let own: BTreeSet<_> = job.stage_ids().map(|id| outline.exact_key(job, id)).collect();
-            self.0.retain(|key, _| own.contains(key));
+            self.stages.retain(|key, _| own.contains(key));
         }
     }
 
     /// Gives a job what all runs show of its stages, and for each that spilled only in another run, that run's log.
     pub fn apply(&self, job: &mut Job, outline: &Outline) -> Vec<&str> {
+        for side in &outline.sides {
+            let known = self.estimates.get(&format!("{:08x}", side.key)).zip(estimate(job, side));
+            // A run's own estimate lies on the right side of its threshold to the byte, and is kept where it can be.
+            let known = known.filter(|(known, own)| **known != scaled(*own, 1.0 / gib(side)));
+            let (Some((known, own)), Operator::Join(join, _)) = (known, &mut job[side.join]) else { continue };
+            join.sides
+                .iter_mut()
+                .for_each(|sides| sides[side.index].estimate = Some(together(own, scaled(*known, gib(side)))));
+        }
         let mut teachers = Vec::new();
-        for id in job.stage_ids().filter(|_| !self.0.is_empty()) {
-            let Some(known) = self.0.get(&outline.exact_key(job, id)) else { continue };
+        for id in job.stage_ids().filter(|_| !self.stages.is_empty()) {
+            let Some(known) = self.stages.get(&outline.exact_key(job, id)) else { continue };
             let (operators, sizes) = sized(job, id);
             if sizes.len() == known.row_sizes.len() {
                 let pairs = operators.into_iter().zip(sizes).zip(&known.row_sizes);
@@ -153,6 +206,11 @@ mod tests {
         let assumed = figure([100.0, 150.0, 300.0]);
         assert_eq!(together(assumed, figure([90.0, 105.0, 120.0])), figure([100.0, 105.0, 120.0]));
         assert_eq!(together(assumed, figure([400.0, 410.0, 420.0])), figure([100.0, 150.0, 420.0]));
+        let shown = Figure { known: Some(Known::Fitted), ..figure([400.0, 450.0, 500.0]) };
+        assert_eq!(
+            [together(assumed, shown), together(shown, assumed)],
+            [Figure { likely: Size(408.0), ..shown }, shown]
+        );
         assert_eq!(together(Size(64.0).into(), assumed), Size(64.0).into());
     }
 }

@@ -26,6 +26,8 @@ use crate::{
 const MEMORY_RUNS: f64 = 100.0;
 /// Counts are taken to vary by at least this share from run to run, however well a few runs line up.
 const LEAST_NOISE: f64 = 0.01;
+/// The same for compression, which is a mean over all rows.
+const COMPRESSION_NOISE: f64 = 0.003;
 /// A power that differs by less than this from what a count takes over anyway is not worth stating.
 const LEAST_POWER: f64 = 0.05;
 /// Two tables that are joined can multiply; nothing is taken to grow faster.
@@ -74,7 +76,8 @@ impl Growth {
             }
             let fit = self.fits.entry(key(count)).or_insert_with(|| Fit { of: key(count), ..Fit::default() });
             let y = libm::log(value.max(LEAST_HOT));
-            let off = fit.distance(x, y);
+            // How well rows pack is no demand for memory.
+            let off = if matches!(count.place, Place::Compression(_)) { 0.0 } else { fit.distance(x, y) };
             let times = libm::exp(off);
             let matters = (count.bytes - count.bytes / times).abs() > (LEAST_DEPARTURE.0 as f64).max(input / 100.0);
             if matters && times > surprise.excess.unwrap_or(1.0 + LEAST_POWER) {
@@ -118,6 +121,7 @@ impl Growth {
                 Place::Source(data) => of_data.entry(data).or_default().rows = Some(beyond).filter(|it| *it != 1.0),
                 Place::Made(data) => of_data.entry(data).or_default().rows = stated,
                 Place::Skew(data) => of_data.entry(data).or_default().skew = stated,
+                Place::Compression(data) => of_data.entry(data).or_default().compression = stated,
                 Place::Operator(Some(data)) => of_data.entry(data).or_default().operators.push(beyond),
                 Place::Operator(None) => of_stages.entry(count.stage).or_default().operators.push(beyond),
                 Place::Group => of_stages.entry(count.stage).or_default().group = stated,
@@ -135,8 +139,11 @@ impl Growth {
         let passed_on =
             counts.iter().zip(powers).filter(|(it, _)| matches!(it.place, Place::Made(_) | Place::Operator(_)));
         let (doubt, bytes) = passed_on.fold((0.0, 0.0), |(sum, bytes), (count, power)| {
-            let error =
-                self.fits.get(&key(count)).and_then(|fit| fit.slope(0.0)).map_or(1.0, |(_, error)| error / pace);
+            let error = self
+                .fits
+                .get(&key(count))
+                .and_then(|fit| fit.slope(LEAST_NOISE))
+                .map_or(1.0, |(_, error)| error / pace);
             let of_fit = (NINE_IN_TEN * error * LN_2).clamp(LEAST_NOISE, usual::GROWTH);
             (sum + count.bytes * libm::hypot(of_fit, BEND * (power - power.round()) * LN_2), bytes + count.bytes)
         });
@@ -147,7 +154,7 @@ impl Growth {
     fn pace(&self, job: &Job, counts: &[Count]) -> Option<f64> {
         let tables = counts.iter().filter_map(|count| {
             let Place::Source(data) = count.place else { return None };
-            let (slope, error) = self.fits.get(&key(count))?.slope(0.0)?;
+            let (slope, error) = self.fits.get(&key(count))?.slope(LEAST_NOISE)?;
             Some((slope * bytes_of(&job[data]), slope, error))
         });
         let (_, slope, error) = tables.max_by(|a, b| a.0.total_cmp(&b.0))?;
@@ -174,8 +181,8 @@ fn worth_stating(mut powers: Powers) -> Option<Powers> {
 fn figure(job: &Job, count: &Count) -> String {
     match count.place {
         Place::Source(data) => format!("rows of {}", job[data].table.as_deref().unwrap_or("its input")),
-        Place::Made(_) => "output".to_owned(),
-        Place::Skew(_) => "share of the hottest key".to_owned(),
+        Place::Made(_) | Place::Compression(_) => "output".to_owned(),
+        Place::Skew(_) => "share of the hot key (skew)".to_owned(),
         Place::Operator(_) => "rows after a filter, join or aggregate".to_owned(),
         Place::Group | Place::PartialGroup => "largest group".to_owned(),
     }
@@ -206,7 +213,7 @@ impl Fit {
     fn noise(&self) -> f64 {
         let [xx, xy, yy] = self.sums;
         let unexplained = (yy - if xx > 0.0 { xy * xy / xx } else { 0.0 }).max(0.0);
-        if self.runs > 2.0 { (unexplained / (self.runs - 2.0)).sqrt().max(LEAST_NOISE) } else { LEAST_NOISE }
+        if self.runs > 2.0 { (unexplained / (self.runs - 2.0)).sqrt() } else { 0.0 }
     }
 
     /// The slope and its standard error, for a count that varies by at least `noise`.
@@ -220,7 +227,7 @@ impl Fit {
         if self.runs == 0.0 {
             return 0.0;
         }
-        let slopes = match self.slope(0.0).filter(|(_, error)| *error < 0.5) {
+        let slopes = match self.slope(LEAST_NOISE).filter(|(_, error)| *error < 0.5) {
             Some((slope, error)) => [-1.0, 1.0].map(|side| slope + side * (2.0 * error + BEND)),
             None => [if self.means[1] < 0.0 { -1.0 } else { 0.0 }, MOST_POWER],
         };
@@ -230,10 +237,14 @@ impl Fit {
 
     /// The count's power of the scale over the next doubling from `input`, if that clearly is not the `usual` one.
     fn power(&self, count: &Count, pace: f64, input: f64, usual: f64) -> Option<f64> {
+        if matches!(count.place, Place::Compression(_)) {
+            let (slope, error) = self.slope(COMPRESSION_NOISE)?;
+            return (slope.abs() > 2.0 * error).then(|| (slope / pace).clamp(-BEND, BEND));
+        }
         let is_share = matches!(count.place, Place::Skew(_));
         // Rows that pass a filter or a join are a draw; those of a table are not.
         let noise = if matches!(count.place, Place::Source(_)) { 0.0 } else { 1.0 / count.rows.max(1.0).sqrt() };
-        let (slope, error) = self.slope(noise)?;
+        let (slope, error) = self.slope(noise.max(LEAST_NOISE))?;
         let (mut power, error) = (slope / pace, error / pace);
         if power.abs() < LEAST_POWER.max(error) {
             power = 0.0;

@@ -83,7 +83,7 @@ impl Learner {
             learner.add(run)?;
         } else {
             learner.growth = Growth::new(std::mem::take(&mut ledger.fits));
-            learner.bounds = Bounds::new(std::mem::take(&mut ledger.stages));
+            learner.bounds = Bounds::of(&mut ledger);
             learner.growth.resume(&Outline::of(&stored.job).counts);
             (learner.ledger, learner.likeness) = (ledger, Some(run.likeness));
         }
@@ -244,8 +244,9 @@ impl Learner {
         }
         learnt.extend(lessons::over_time(&runs, head.uncertainty.time));
         let Ledger { floors, stated_input, .. } = std::mem::take(&mut head.history);
-        let (fits, stages, written) = (self.growth.fits(), self.bounds.stages(), String::new());
-        head.history = Ledger { learnt, floors, stated_input, fits, stages, plan, written, ..self.ledger.clone() };
+        let (fits, written) = (self.growth.fits(), String::new());
+        head.history = Ledger { learnt, floors, stated_input, fits, plan, written, ..self.ledger.clone() };
+        self.bounds.store(&mut head.history);
     }
 }
 

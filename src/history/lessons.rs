@@ -29,7 +29,10 @@ pub fn growth(runs: &[PastRun], tables: &[(String, f64)]) -> String {
 
 pub fn proof(proof: &Proof) -> String {
     let heap = proof.evidence.heap.unwrap_or_default().bytes();
-    format!("{} passed with a heap of {heap}, and proves less memory to be enough than the latest run does.", proof.log)
+    format!(
+        "{} succeeded with a heap of {heap}, and proves less memory to be enough than the latest run does.",
+        proof.log
+    )
 }
 
 pub fn floor(floor: &Floor) -> String {
@@ -39,11 +42,11 @@ pub fn floor(floor: &Floor) -> String {
         Room::Overhead => "memory outside the heap",
         Room::Python => "memory for each Python worker",
         Room::Driver => "driver heap",
-        Room::ResultSize => "spark.driver.maxResultSize",
+        Room::ResultSize => "results allowed by spark.driver.maxResultSize",
     };
-    let though = if floor.sometimes.is_some() { ", though the job has also got through in that" } else { "" };
+    let though = if floor.sometimes.is_some() { ", though the job has also succeeded with that much" } else { "" };
     let (log, had, wanted) = (&floor.log, floor.had.bytes(), floor.wanted.bytes());
-    format!("{log} ran out of {what} at {had}{though}. On as much data, advice gives it {wanted} or more.")
+    format!("{log} had an OOM with {had} of {what}{though}. On as much data, advice gives it {wanted} or more.")
 }
 
 /// `logs` has one for each stage.
@@ -80,5 +83,5 @@ pub fn over_time(runs: &[PastRun], time: Option<Share>) -> Vec<String> {
 }
 
 pub fn departure(log: &str, Departure { stage, figure, times }: &Departure) -> String {
-    format!("{log} departs from its history in {stage}: {figure} at {times}x what earlier runs explain.")
+    format!("{log} differs from earlier runs in {stage}: {figure} at {times}x what they explain.")
 }

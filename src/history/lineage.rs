@@ -26,6 +26,16 @@ pub struct Outline {
     pub data: Vec<Key>,
     /// Each after those that it follows from.
     pub counts: Vec<Count>,
+    pub sides: Vec<Side>,
+}
+
+/// A side of a join that comes from one table, so that Spark's estimate of it follows that table's files.
+pub struct Side {
+    pub key: Key,
+    pub join: OperatorId,
+    pub index: usize,
+    pub file_size: f64,
+    rows: f64,
 }
 
 /// A figure that may grow with the data.
@@ -51,6 +61,7 @@ pub enum Place {
     /// The bytes of a shuffle, a broadcast or a cache.
     Made(DataId),
     Skew(DataId),
+    Compression(DataId),
     /// The rows or keys of an operator in a dataset's recipe, or else in the stage.
     Operator(Option<DataId>),
     Group,
@@ -68,6 +79,8 @@ struct Stream {
     below: Option<usize>,
     /// Whether a row may hold a whole group, and so grow where their number does not.
     is_gathered: bool,
+    /// The bytes of its table's files, if it has only one.
+    file_size: Option<f64>,
 }
 
 struct Walk<'a> {
@@ -77,21 +90,24 @@ struct Walk<'a> {
     /// By dataset: its key before twins are ranked, and its bytes.
     data: Vec<(Key, f64)>,
     counts: Vec<Count>,
+    sides: Vec<Side>,
 }
 
 impl Outline {
     pub fn of(job: &Job) -> Self {
         let (streams, data) = (vec![None; job.data.len()], vec![(0, 0.0); job.data.len()]);
-        let mut walk = Walk { job, stage: StageId(0), streams, data, counts: Vec::new() };
+        let mut walk = Walk { job, stage: StageId(0), streams, data, counts: Vec::new(), sides: Vec::new() };
         let stages: Vec<_> = job.stage_ids().map(|id| walk.stage(id)).collect();
-        let Walk { data, mut counts, .. } = walk;
+        let Walk { data, mut counts, mut sides, .. } = walk;
+        let keys = ranked(&sides.iter().map(|side| (side.key, side.rows)).collect::<Vec<_>>());
+        sides.iter_mut().zip(keys).for_each(|(side, key)| side.key = key);
         // A partial aggregate has the key of its final one, and must not take that one's rank.
         for is_measured in [true, false] {
             let mut some: Vec<_> = counts.iter_mut().filter(|count| count.value.is_some() == is_measured).collect();
             let keys = ranked(&some.iter().map(|count| (count.key, count.bytes)).collect::<Vec<_>>());
             some.iter_mut().zip(keys).for_each(|(count, key)| count.key = key);
         }
-        Self { stages: ranked(&stages), data: ranked(&data), counts }
+        Self { stages: ranked(&stages), data: ranked(&data), counts, sides }
     }
 
     /// A key that two stages share only if they also keep their rows in the same operators.
@@ -182,6 +198,7 @@ impl Walk<'_> {
         let row_size = data.row_size.map_or(fitted::ROW_SIZE, f64::from);
         let rows = data.rows.map(f64::from).or(data.size.map(|size| size.0 / row_size.max(1.0))).unwrap_or(0.0);
         let mut stream = Stream { lineage: hash(0, &name::of_table(name)), rows, row_size, ..Stream::default() };
+        stream.file_size = data.file_size.map(f64::from).filter(|bytes| *bytes > 0.0);
         stream.base = self.count("source", Place::Source(id), Some(rows), stream);
         stream.below = stream.base;
         self.data[id] = (hash(stream.lineage, "source"), rows * row_size);
@@ -192,6 +209,8 @@ impl Walk<'_> {
         let data = &self.job[id];
         let row_size = data.row_size.map_or(made.row_size, f64::from);
         let mut stream = Stream { rows: data.rows.map_or(made.rows, f64::from), row_size, ..made };
+        // Spark goes by the size of a cache's blocks.
+        stream.file_size.take_if(|_| data.cache.is_some());
         if data.rows.is_some() {
             let cached = data.cache.as_ref().and_then(|cache| cache.size);
             let bytes = cached.map_or(stream.rows * row_size, f64::from);
@@ -203,6 +222,10 @@ impl Walk<'_> {
             let share = data.skew.as_ref().map_or(0.0, |skew| skew.heaviest()).max(LEAST_HOT);
             let hot = Stream { row_size: row_size * share, base: None, below: None, ..stream };
             self.count("skew", Place::Skew(id), Some(share), hot);
+            if data.compression.is_some() {
+                let packed = Stream { base: None, below: None, ..stream };
+                self.count("compression", Place::Compression(id), data.compression, packed);
+            }
         }
         self.data[id] = (hash(stream.lineage, role), stream.rows * row_size);
         *self.streams[id].insert(stream)
@@ -210,7 +233,7 @@ impl Walk<'_> {
 
     fn tree(&mut self, root: OperatorId, recipe_of: Option<DataId>) -> Stream {
         let (job, mut stack) = (self.job, Vec::<Stream>::new());
-        for operator in job.operators(root) {
+        for (id, operator) in job.tree(root).into_iter().map(|id| (id, &job[id])) {
             let mut pop = || stack.pop().expect("inputs come before their operator");
             let input = match operator {
                 Operator::Tasks(_) => Stream::default(),
@@ -218,12 +241,22 @@ impl Walk<'_> {
                 Operator::Apply(..) => pop(),
                 _ => {
                     let (right, left) = (pop(), pop());
+                    for (index, side, other) in [(0, left, right), (1, right, left)] {
+                        let (key, rows) = (hash(side.lineage, "side") ^ other.lineage, side.rows);
+                        self.sides.extend(side.file_size.map(|file_size| Side {
+                            key,
+                            join: id,
+                            index,
+                            file_size,
+                            rows,
+                        }));
+                    }
                     // As the engine has it.
                     let follows_left =
                         operator.is_broadcast_join() || matches!(operator, Operator::Zip(_)) || left.rows >= right.rows;
                     let lineage = left.lineage.wrapping_add(right.lineage);
                     let is_gathered = left.is_gathered || right.is_gathered;
-                    Stream { lineage, is_gathered, ..if follows_left { left } else { right } }
+                    Stream { lineage, is_gathered, file_size: None, ..if follows_left { left } else { right } }
                 }
             };
             stack.push(self.pass(operator, input, recipe_of));

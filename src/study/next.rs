@@ -177,7 +177,7 @@ fn restraint(scenario: &Scenario) -> Result<Option<&'static str>> {
         return Ok(Some("they are safe, and a recent run ran out of memory"));
     }
     if runs.last().is_some_and(|run| run.departure.is_some()) {
-        return Ok(Some("they are safe, and that run departs from its history"));
+        return Ok(Some("they are safe, and that run differs from earlier ones"));
     }
     let replay = unless_refused(Subject::new(&scenario.unedited()?, &WhatIf::default()).estimate())?;
     let is_off = replay.ok().and_then(|replay| Fidelity::of(scenario, &replay)).is_some_and(|it| !it.is_good());

@@ -21,6 +21,10 @@ fn recorded() -> Sandbox {
         ("q65-1", "history/tpcds-q65-small"),
         ("q65-2", "history/tpcds-q65-medium"),
         ("q65-4", "history/tpcds-q65-base"),
+        ("q78-2", "history/tpcds-q78-medium"),
+        ("q78-4", "history/tpcds-q78-base"),
+        ("groups-1", "history/pandas-groups-small"),
+        ("groups-2", "history/pandas-groups-medium"),
         ("q3-1", "joins/tpch-q3-small"),
         ("q3-4", "joins/tpch-q3"),
         ("q21", "joins/tpch-q21"),
@@ -158,7 +162,7 @@ fn a_run_that_passed_in_a_smaller_heap_is_proof() {
     let at = |logs: &str, heap: &str| json(&sandbox, &format!("{logs} --conf spark.executor.memory={heap}"));
     assert_eq!(risks(&at("json-3g", "1g")), ["heap"]);
     let proven = at("tight json-3g", "1g");
-    assert!(risks(&proven).is_empty() && proven["notes"].to_string().contains("tight passed"), "{proven:#}");
+    assert!(risks(&proven).is_empty() && proven["notes"].to_string().contains("tight succeeded"), "{proven:#}");
     assert_eq!(risks(&at("tight json-3g", "800m")), ["heap"]);
 }
 
@@ -188,7 +192,7 @@ fn a_death_and_a_pass_in_the_same_memory_leave_that_memory_in_doubt() {
     assert!(risks(&json(&sandbox, "list-3g")).is_empty());
     let answer = json(&sandbox, "died list-3g");
     assert!(answer["outcome"] == "succeeded" && risks(&answer) == ["heap"], "{answer:#}");
-    assert!(answer["notes"].to_string().contains("has also got through"));
+    assert!(answer["notes"].to_string().contains("has also succeeded"));
 }
 
 #[test]
@@ -201,6 +205,28 @@ fn a_run_that_spilled_shows_what_one_with_ample_memory_hid() {
     let miss =
         |logs: &str| (packing(&json(&sandbox, &format!("{logs} {memory}"))) / packing(&real["observed"]) - 1.0).abs();
     assert!(miss("first ample") < 0.02 && miss("first ample") < miss("ample"), "{}", miss("ample"));
+}
+
+#[test]
+fn a_join_that_a_larger_run_had_to_shuffle_is_shuffled_at_that_size_again() {
+    let sandbox = recorded();
+    let broadcasts = |line: &str| json(&sandbox, line)["joins"].to_string().matches("\"strategy\":\"broadcast").count();
+    assert_eq!(broadcasts("q78-4 q78-2 --scale 2"), broadcasts("q78-4"));
+    assert_eq!(broadcasts("q78-4 q78-2"), broadcasts("q78-2"));
+    assert_ne!(broadcasts("q78-4"), broadcasts("q78-2"));
+}
+
+#[test]
+fn rows_that_pack_less_well_in_more_data_move_the_spill() {
+    let sandbox = recorded();
+    // AQE then gives each task fewer of them. Spark spilled nothing in 1200m, and 352 MiB in 700m.
+    let spill = |heap: &str| {
+        number(
+            &json(&sandbox, &format!("groups-1 groups-2 --scale 2 -c spark.executor.memory={heap}"))["memory_bytes_spilled"],
+        )
+    };
+    assert_eq!(spill("1200m"), 0.0);
+    assert_near(spill("700m"), 369_097_344.0, 0.01);
 }
 
 #[test]
@@ -278,7 +304,7 @@ fn a_run_that_departs_is_flagged_with_its_stage_and_keeps_the_settings_up() {
     let sandbox = Sandbox::new();
     let run = |day: u64| night(&sandbox, day, 20.0, |job| if day == 4 { job.replace("5%", "30%") } else { job });
     let record = json(&sandbox, &format!("history {}", (0..6).map(run).collect::<String>()));
-    let departure = json!({ "stage": "scan", "figure": "share of the hottest key", "times": 6.0 });
+    let departure = json!({ "stage": "scan", "figure": "share of the hot key (skew)", "times": 6.0 });
     assert_eq!(
         column(&record["runs"], "departure"),
         [&Value::Null, &Value::Null, &Value::Null, &Value::Null, &departure, &Value::Null]

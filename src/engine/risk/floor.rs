@@ -39,7 +39,8 @@ fn risk(floor: &Floor, setup: &Setup<'_>) -> Option<Risk> {
     let data = Some(setup.most_growth / floor.scale).filter(|data| *data >= LEAST_DATA)?;
     let (had, wanted) = (floor.had.bytes(), floor.wanted.bytes().times(data.max(1.0)));
     let is_as_hard = data >= fitted::ROOM_TOLERANCE && u64::from(layout.slots) >= floor.slots.0;
-    let contradiction = if floor.sometimes == Some(true) { ", though the job has also got through in it" } else { "" };
+    let contradiction =
+        if floor.sometimes == Some(true) { ", though the job has also succeeded with that much" } else { "" };
     (room < wanted.times(fitted::ROOM_TOLERANCE)).then(|| Risk {
         kind: floor.kind.into(),
         stage: None,
@@ -48,7 +49,7 @@ fn risk(floor: &Floor, setup: &Setup<'_>) -> Option<Risk> {
         shortfall: wanted - room,
         died: room <= had && is_as_hard && contradiction.is_empty(),
         message: format!(
-            "The run {} ran out of memory with {what} {had}{contradiction}. These settings give {room}; give it \
+            "The run {} had an OOM with {what} {had}{contradiction}. These settings give {room}; give it \
              {wanted} or more.",
             floor.log
         ),

@@ -53,10 +53,12 @@ pub fn add(
         estimate.map(|bytes| rounded(bytes, 3).round())
     });
     let is_static_broadcast = join.strategy == Strategy::Broadcast && !adaptive;
+    let assumed = estimates.map(|estimate| estimate.likely);
     let Some(estimates) = narrow(estimates, join.kind, is_static_broadcast, &log.settings.all) else { return };
-    for (side, Bounded { min, likely, max }) in stated.iter_mut().zip(estimates) {
+    for ((side, Bounded { min, likely, max }), assumed) in stated.iter_mut().zip(estimates).zip(assumed) {
+        let known = (likely != assumed).then_some(Known::Fitted);
         let (min, max) = ((min > 0.0).then(|| size(min)), (max < BEYOND).then(|| size(max)));
-        side.estimate = (likely < BEYOND).then(|| Figure { likely: size(likely), min, max, known: None });
+        side.estimate = (likely < BEYOND).then(|| Figure { likely: size(likely), min, max, known });
     }
     let chosen = Join { adaptive, ..join.clone() };
     if Choice::of(&chosen, stated.each_ref().map(|side| statistics(side, &log.settings.all)), &log.settings.all)

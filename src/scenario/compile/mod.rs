@@ -130,8 +130,14 @@ fn checked(mut holds: Holds, at: Cursor<'_>) -> Result<Holds> {
 
 /// Gives the power of a dataset's rows.
 fn checked_powers(powers: Option<&Powers>, at: Cursor<'_>) -> Result<Option<f64>> {
-    let Some(Powers { rows, skew, operators, group, partial_group }) = powers else { return Ok(None) };
-    let named = [("rows", *rows), ("skew", *skew), ("group", *group), ("partial_group", *partial_group)];
+    let Some(Powers { rows, skew, compression, operators, group, partial_group }) = powers else { return Ok(None) };
+    let named = [
+        ("rows", *rows),
+        ("skew", *skew),
+        ("compression", *compression),
+        ("group", *group),
+        ("partial_group", *partial_group),
+    ];
     for (key, power) in named.into_iter().chain(operators.iter().map(|power| ("operators", Some(*power)))) {
         at.within(key, power, -2.0..=2.0)?;
     }

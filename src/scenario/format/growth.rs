@@ -14,6 +14,8 @@ pub struct Powers {
     pub rows: Option<f64>,
     /// Of the share that a dataset's hot keys hold. At -1 they keep their rows.
     pub skew: Option<f64>,
+    /// Of a shuffle's `compression`. More distinct values pack less well.
+    pub compression: Option<f64>,
     /// Of the `rows` or `keys` of each operator that states them, in order. Used while there are as many.
     pub operators: Vec<f64>,
     /// Of a stage's `holds.group` and `holds.python_group`.

@@ -24,6 +24,8 @@ pub struct Ledger {
     pub fits: Vec<Fit>,
     /// The stages that have spilled, or whose rows one log does not size.
     pub stages: Vec<StageSizes>,
+    /// Spark's estimate of each side of a join that has one table, for a GiB of its files, under a hash of its tables.
+    pub estimates: Vec<(String, Figure)>,
     /// Hashes of the job's tables, columns and call sites, by which its runs are known.
     pub plan: String,
     /// Hashes of the keys that an import wrote, by which a person's edits are known.

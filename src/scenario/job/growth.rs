@@ -92,6 +92,7 @@ impl Job {
             job[id].compute_time = slowed(self[id].compute_time);
             let Some(powers) = &self[id].growth else { continue };
             self[id].recipe.into_iter().for_each(|root| job.grow_counts(root, &powers.operators, factor));
+            job[id].compression = self[id].compression.map(|ratio| ratio * powers.compression.map_or(1.0, factor));
             job[id].skew.iter_mut().zip(powers.skew).for_each(|(skew, power)| skew.heat(factor(power)));
         }
         for id in self.stage_ids() {
