@@ -12,7 +12,7 @@ use crate::{
 const MOST_MARKS: usize = 256;
 /// How alike two runs of one job are, if their names do not or do say that they are.
 const ALIKE: f64 = 0.85;
-const ALIKE_BY_NAME: f64 = 0.7;
+const ALIKE_BY_NAME: f64 = 0.75;
 /// A node's description starts with what it works on.
 const READ_OF_NODE: usize = 1000;
 /// The operators that a job's code asks for, whichever way Spark then carries them out.

@@ -35,6 +35,7 @@ pub(super) fn predict(mut model: Model, conf: &Conf, input: Bytes) -> Result<Opt
             || totals.failed_tasks > 0
             || estimate.risks.iter().any(|risk| risk.died && !risk.shortfall.is_zero()))
         .then_some(true),
+        at_risk: (!estimate.risks.is_empty()).then_some(true),
         spill: totals.memory_bytes_spilled.into(),
         duration: Span(Time::millis((totals.duration.as_secs() * 1e3) as u64)),
     }))
@@ -113,7 +114,9 @@ pub struct TrackRecord {
     pub predicted: usize,
     /// Those of which it was foreseen whether they run out of memory.
     pub outcome_right: usize,
-    /// Those that did not, so that their spill and time are the whole job's.
+    /// Those that ran out of memory unforeseen, but under settings that had a risk.
+    pub warned: usize,
+    /// Those that had enough memory, so that their spill and time are the whole job's.
     pub passed: usize,
     /// Of these, the ones whose spill was within 25%.
     pub spill_right: usize,
@@ -122,12 +125,14 @@ pub struct TrackRecord {
 }
 
 impl TrackRecord {
-    pub(super) fn of(runs: &[PastRun]) -> Self {
+    pub(crate) fn of(runs: &[PastRun]) -> Self {
         let mut record = Self::default();
         for (run, predicted) in runs.iter().filter_map(|run| Some((run, run.predicted.as_ref()?))) {
             let is_close = |real: f64, ours: f64, slack: f64| (real - ours).abs() <= (CLOSE * real).max(slack);
             record.predicted += 1;
             record.outcome_right += usize::from(run.out_of_memory == predicted.out_of_memory);
+            let is_missed = run.out_of_memory.is_some() && predicted.out_of_memory.is_none();
+            record.warned += usize::from(is_missed && predicted.at_risk.is_some());
             if run.out_of_memory.is_none() {
                 record.passed += 1;
                 record.spill_right += usize::from(is_close(run.spill.0, predicted.spill.0, NEGLIGIBLE.0 as f64));
@@ -139,13 +144,14 @@ impl TrackRecord {
     }
 
     pub(super) fn sentence(self) -> Option<String> {
-        let Self { predicted, outcome_right, passed, spill_right, time_right } = self;
+        let Self { predicted, outcome_right, warned, passed, spill_right, time_right } = self;
+        let warned = if warned > 0 { format!(" (and a warning for {warned} more)") } else { String::new() };
         let figures = (passed > 0).then(|| {
             format!(", spill within 25% in {spill_right} of {passed}, and time within 25% in {time_right} of {passed}")
         });
         (predicted > 0).then(|| {
             let lead = "Predicted from the runs before each, this job had its outcome right in";
-            format!("{lead} {outcome_right} of {predicted}{}.", figures.unwrap_or_default())
+            format!("{lead} {outcome_right} of {predicted}{warned}{}.", figures.unwrap_or_default())
         })
     }
 }

@@ -71,6 +71,7 @@ const JOB_COLUMNS: &[Column<FleetJob>] = &[
     ("added_spill_bytes", |job| job.added_spill_bytes.to_string()),
     ("risks", |job| figures::risks(&job.risks)),
     ("notes", |job| job.notes.join(" ")),
+    ("learnt", |job| job.learnt.join(" ")),
     ("application_id", |job| or_blank(job.application_id.as_ref())),
 ];
 

@@ -95,6 +95,17 @@ fn other_jobs_of_the_same_name_are_sized_apart() {
 }
 
 #[test]
+fn a_run_that_was_merely_slow_is_no_saving() {
+    let sandbox = Sandbox::new();
+    let job = |seconds: u64| format!("data.t.size = '9g'\nstage = [{{ scan = 't', total_time = {seconds} }}]");
+    let paths = [(1, 900), (2, 300)].map(|(week, seconds)| weekly_run(&sandbox, "etl", week, |_| job(seconds)));
+    let text = piped(&sandbox, "tune - --json --force --goal no-failure", &paths.concat());
+    let job = &serde_json::from_str::<Value>(&text).unwrap()["jobs"][0];
+    assert!(job["finding"] == "already_right" && number(&job["saved_cost"]) == 0.0, "{job:#}");
+    assert_eq!(job["track_record"]["predicted"], 1);
+}
+
+#[test]
 fn a_folder_without_logs_is_refused() {
     assert!(Sandbox::new().write("logs/notes.txt", "hello").refusal(&["tune", "logs"]).contains("no event logs"));
 }

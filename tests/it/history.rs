@@ -329,6 +329,8 @@ fn each_run_is_predicted_from_those_before_it() {
     assert_eq!([&all, &last].map(|record| number(&record["track_record"]["predicted"])), [2.0, 0.0]);
     assert_eq!(all["tables"], last["tables"]);
     assert!(sandbox.text(&words("history list-3g list-1g")).contains("outcome right in 1 of 1"));
+    let missed = json(&sandbox, "history json-3g json-512m")["track_record"].clone();
+    assert_eq!(number(&missed["outcome_right"]) + number(&missed["warned"]), 1.0);
 }
 
 #[test]

@@ -72,6 +72,8 @@ pub struct PastRun {
 pub struct Prediction {
     /// Whether it, or any of its tasks, would run out of memory.
     pub out_of_memory: Option<bool>,
+    /// Whether that could not be ruled out.
+    pub at_risk: Option<bool>,
     /// Memory Bytes Spilled.
     pub spill: Size,
     /// From the first job's start to the last job's end.

@@ -7,7 +7,7 @@ use super::{Tuned, Usage, capacity, contained, gist};
 use crate::{
     Result,
     engine::WhatIf,
-    history::{self, Cause, History, Sizes, Trend},
+    history::{self, Cause, History, Sizes, TrackRecord, Trend},
     location::Input,
     outcome::{CostUnit, Risk, Verdict},
     scenario::Scenario,
@@ -55,7 +55,7 @@ pub struct FleetJob {
     pub in_dollars: bool,
     /// What the runs that succeed cost in all.
     pub cost: f64,
-    /// What the advice would have saved of that; negative if it costs more.
+    /// The share of that which the advice saves on the latest run's settings; negative if it costs more.
     pub saved_cost: f64,
     /// The share by which those runs would have taken longer.
     pub slowdown: Option<f64>,
@@ -65,6 +65,10 @@ pub struct FleetJob {
     pub risks: Vec<Risk>,
     /// What else the reader must know of that log.
     pub notes: Vec<String>,
+    /// What was learnt from which of its runs.
+    pub learnt: Vec<String>,
+    /// How well they were predicted, each from those before it.
+    pub track_record: TrackRecord,
     /// The memory that the runs that succeed took in all.
     pub gib_hours: f64,
     /// What the advice would have saved of that; negative if it takes more.
@@ -136,13 +140,16 @@ fn is_advised(run: &Tuned) -> bool {
 }
 
 fn advise(history: History, members: &[Member<'_>], what_if: &WhatIf, options: &TuneOptions) -> Result<Sizing> {
-    let (notes, scenario) = (history.left_out.iter().filter(|it| it.cause != Cause::AnotherJob), history.scenario);
+    let left_out = history.left_out.iter().filter(|left| left.cause != Cause::AnotherJob);
+    let departure = history.record().runs.last().and_then(|run| run.departure_in_words());
+    let scenario = history.scenario;
     let (sizes, runs) = (Sizes::of(&scenario), &scenario.file.history.runs);
     let scale = sizes.scale(sizes.largest(usize::MAX));
     let subject = Subject::new(&scenario, what_if);
     let options = TuneOptions { margin: sizes.margin(options.margin), ..options.clone() };
     let mut tuned = gist(&scenario, tune(&scenario, &subject.grown(scale).what_if, &options, &|| ())?);
-    tuned.notes.extend(notes.map(|left| format!("{}.", left.note)));
+    tuned.notes.retain(|note| !scenario.file.history.learnt.contains(note));
+    tuned.notes.extend(left_out.map(|left| format!("{}.", left.note)).chain(departure));
 
     let input =
         |(_, run): &Member<'_>| runs.iter().rfind(|past| past.time() == run.started).map(|past| past.input.bytes());
@@ -150,13 +157,34 @@ fn advise(history: History, members: &[Member<'_>], what_if: &WhatIf, options: &
     advised.what_if.node = options.nodes.iter().find(|node| node.name == tuned.node).cloned().or(advised.what_if.node);
     let safety = Safety::new(&advised, None, options.goal, MARGIN)?;
     let trial = |member: &Member<'_>| {
-        let run = advised.grown(input(member).map_or(1.0, |input| sizes.scale(input))).likely().ok()?;
+        let scale = input(member).map_or(1.0, |input| sizes.scale(input));
+        let run = advised.grown(scale).likely().ok()?;
         let is_proven = options.allow_risks || run.risks.iter().all(|risk| risk.shortfall.is_zero());
-        Some((Usage::from(&Run::from(&run)), is_proven && safety.breach(&run).is_none()))
+        let usage = |run| Usage::from(&Run::from(run));
+        let today = subject.grown(scale).likely().ok();
+        let after = today.as_ref().map_or(usage(&run), |today| changed(member.1.before, usage(today), usage(&run)));
+        Some((after, is_proven && safety.breach(&run).is_none()))
     };
     let trials = members.iter().map(|member| is_advised(&tuned).then(|| trial(member)).flatten()).collect();
     let sized = (0..members.len()).max_by_key(|at| input(&members[*at])).unwrap_or(0);
     Ok(Sizing { tuned, sized, trials, history: Some((scenario, scale)) })
+}
+
+/// A run's `own` usage, changed as the advice changes the job's. A run that met a busy cluster is then no saving.
+fn changed(own: Usage, today: Usage, advised: Usage) -> Usage {
+    if !own.whole || !today.whole {
+        return advised;
+    }
+    let times = |figure: fn(&Usage) -> f64| figure(&advised) / figure(&today).max(f64::MIN_POSITIVE);
+    Usage {
+        memory_bytes_spilled: (own.memory_bytes_spilled + advised.memory_bytes_spilled)
+            .saturating_sub(today.memory_bytes_spilled),
+        duration: own.duration.times(times(|it| it.duration.as_secs())),
+        gib_hours: own.gib_hours * times(|it| it.gib_hours),
+        core_hours: own.core_hours * times(|it| it.core_hours),
+        cost: own.cost * times(|it| it.cost),
+        ..advised
+    }
 }
 
 fn sum_up(members: &[Member<'_>], Sizing { tuned: worst, history, sized, trials }: &Sizing) -> FleetJob {
@@ -170,8 +198,9 @@ fn sum_up(members: &[Member<'_>], Sizing { tuned: worst, history, sized, trials 
             pairs.filter_map(|(run, trial)| Some((run, trial.filter(|it| it.0.outcome == Verdict::Succeeded)?.0)));
         ended.fold(0.0, |sum, (run, advised)| sum + figure(&run.before) - figure(&advised))
     };
-    let past = history.iter().flat_map(|(scenario, _)| &scenario.file.history.runs);
-    let starts: Vec<_> = past.filter_map(|run| run.time()).collect();
+    let ledger = history.as_ref().map(|(scenario, _)| &scenario.file.history);
+    let past = ledger.map_or(&[][..], |ledger| &ledger.runs);
+    let starts: Vec<_> = past.iter().filter_map(|run| run.time()).collect();
     let sizes = history.as_ref().map(|(scenario, scale)| (Sizes::of(scenario), *scale));
     let is_long = starts.len() >= FEWEST_RUNS && capacity::span(&starts) >= Some(FEWEST_DAYS);
     let trend =
@@ -209,6 +238,8 @@ fn sum_up(members: &[Member<'_>], Sizing { tuned: worst, history, sized, trials 
         added_spill_bytes: -saved(|usage| usage.memory_bytes_spilled.0 as f64) as i64,
         risks: worst.risks.clone(),
         notes: worst.notes.clone(),
+        learnt: ledger.map(|ledger| ledger.learnt.clone()).unwrap_or_default(),
+        track_record: TrackRecord::of(past),
         gib_hours: total(|usage| usage.gib_hours),
         saved_gib_hours: saved(|usage| usage.gib_hours),
         saved_core_hours: saved(|usage| usage.core_hours),
