@@ -190,6 +190,8 @@ pub const LONG_RUN: u64 = 2_000_000;
 
 /// So many warm tasks of a stage, and a whole wave, are simulated before they stand for any others.
 pub const FEWEST_EXAMPLES: usize = 128;
+/// The paces of a stage's tasks repeat after so many, or after two waves if that is more.
+pub const FEWEST_PACES: u64 = 1_000;
 /// No task is passed over while one of this many times the mean size runs.
 pub const OUTSIZED_TASK: f64 = 2.0;
 /// In a stage of so many bytes, sorters may take several pages at once: all slots together, this part of the heap.

@@ -9,6 +9,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use serde::Serialize;
 use terminal_size::{Width, terminal_size_of};
 
+use super::progress::{self, aside};
 use crate::{
     BadInput, Error, Result,
     report::{
@@ -30,17 +31,20 @@ impl Console {
     pub fn answer<T: Into<Text>>(self, result: &impl Serialize, text: impl FnOnce() -> T) -> Result<()> {
         if self.json {
             let json = serde_json::to_string_pretty(result).map_err(|cause| Error::Internal(cause.to_string()))?;
+            progress::end();
             print(&escape::json(&json))
         } else {
             let columns = terminal_size_of(io::stdout()).map_or(PLAIN_COLUMNS, |(Width(columns), _)| columns.into());
-            print(&text().into().fit(columns))
+            let text = text().into().fit(columns);
+            progress::end();
+            print(&text)
         }
     }
 
     /// Tells the user something beside the answer, on standard error.
     pub fn warn(self, message: &str) {
         // Nothing more can be said if standard error is closed.
-        let _ = writeln!(io::stderr(), "warning: {}", remark("warning: ", message));
+        let _ = aside(|| writeln!(io::stderr(), "warning: {}", remark("warning: ", message)));
     }
 
     pub fn warn_all(self, warnings: &[String]) {
@@ -50,7 +54,7 @@ impl Console {
 
 /// Prints lines on standard output.
 pub fn print(text: &str) -> Result<()> {
-    writeln!(io::stdout(), "{}", escape::terminal(text.trim_end()))
+    aside(|| writeln!(io::stdout(), "{}", escape::terminal(text.trim_end())))
         .map_err(|source| Error::Write { target: "standard output".to_owned(), source })
 }
 

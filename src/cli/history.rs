@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{console::Console, many, work::with_download};
+use super::{console::Console, many, progress::with_download};
 use crate::{Result, history::History, location::Input, report};
 
 #[derive(clap::Args)]

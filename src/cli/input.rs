@@ -8,7 +8,7 @@ use std::{
 use clap::Args;
 use jiff::civil::Date;
 
-use super::{conf::ConfArgs, console::Console, many, work::with_download};
+use super::{conf::ConfArgs, console::Console, many, progress::with_download};
 use crate::{
     Bytes, Error, Result,
     engine::{Measure, Pricing, WhatIf},

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{console::Console, work::with_download};
+use super::{console::Console, progress::with_download};
 use crate::{
     Result,
     eventlog::{self, inspection::Inspection},

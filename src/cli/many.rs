@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{
     input::InputArgs,
-    work::{with_download, with_progress},
+    progress::{with_download, with_progress},
 };
 use crate::{
     Error, Result, eventlog, files,

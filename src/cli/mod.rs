@@ -19,6 +19,7 @@ mod layout;
 mod many;
 mod next;
 mod output;
+mod progress;
 mod report;
 mod run;
 mod schema;
@@ -131,10 +132,10 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
     #[cfg(unix)]
     interrupt::wait_for_writes();
     let console = Console { json: cli.json };
-    let done = match cli.command {
+    let done = progress::with_clock(|| match cli.command {
         None => refuse_misspelt(&cli.input).and_then(|()| run::run(&cli.input, &cli.run, console)),
         Some(command) => dispatch(command, arguments, console),
-    };
+    });
     done.unwrap_or_else(|error| console::fail(&error))
 }
 

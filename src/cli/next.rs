@@ -4,8 +4,9 @@ use super::{
     console::{self, Console},
     history,
     input::InputArgs,
+    progress::with_progress,
     search::SearchArgs,
-    work::{ThreadArgs, with_progress},
+    work::ThreadArgs,
 };
 use crate::{
     Result,

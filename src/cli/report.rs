@@ -13,8 +13,9 @@ use super::{
     input::InputArgs,
     many::{self, Logs},
     output,
+    progress::with_progress,
     search::SearchArgs,
-    work::{ThreadArgs, with_progress},
+    work::ThreadArgs,
 };
 use crate::{
     Error, Result,

@@ -6,7 +6,8 @@ use super::{
     console::{self, Console},
     input::InputArgs,
     output,
-    work::{ThreadArgs, with_progress},
+    progress::with_progress,
+    work::ThreadArgs,
 };
 use crate::{
     Result,

@@ -66,7 +66,11 @@ impl<'a> World<'a> {
             figures.start = self.now;
         }
         let mut draws = self.seed.draws(Purpose::Pace, node.into());
-        let paces = (0..count).map(|_| draws.factor(stage.time_spread) as f32).collect();
+        let drawn = cores.saturating_mul(2).max(fitted::FEWEST_PACES).min(count.into());
+        let mut paces: Vec<_> = (0..drawn).map(|_| draws.factor(stage.time_spread) as f32).collect();
+        while paces.len() < count as usize {
+            paces.extend_from_within(..paces.len().min(count as usize - paces.len()));
+        }
         let cached = self.blocks.first_cached_input(self.app, &plan.pipeline);
         let mut set = Box::new(TaskSet::new(
             stage.counted_in,

@@ -21,6 +21,7 @@
 //! ```
 
 mod allocation;
+mod ample;
 mod blocks;
 mod broadcast;
 mod cost;
@@ -52,6 +53,7 @@ mod waves;
 mod what_if;
 mod world;
 
+pub(crate) use ample::AmpleRuns;
 pub use cost::{LEAST_MEMORY_PER_CORE, Measure, Pricing, executors_per_node};
 pub use what_if::{Scale, WhatIf};
 

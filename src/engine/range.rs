@@ -117,6 +117,7 @@ fn extremes(replicas: &[Replica], guessed: &[Replica]) -> Range {
     Range {
         replicas: runs().count() as u32,
         events: runs().map(|run| run.events).max().unwrap_or(0),
+        is_large: replicas[0].is_large,
         failed_replicas: runs().filter(fails).count() as u32,
         failure_chance: chance(fails),
         spill_chance: chance(|run| !(run.totals.memory_bytes_spilled + run.totals.disk_bytes_spilled).is_zero()),

@@ -13,6 +13,7 @@ use crate::{
 const FOLLOWERS_PER_EVENT: u64 = 2;
 
 /// One replica's result.
+#[derive(Clone)]
 pub struct Replica {
     pub replica: u32,
     pub totals: Totals,
@@ -29,6 +30,8 @@ pub struct Replica {
     pub ran_short: bool,
     /// Whether the pools and the heap would hold every stage's largest task in all slots at once.
     pub has_margin: bool,
+    /// A pool in which no request would have fallen short and no stride been cut, wherever its tasks had met.
+    pub ample_pool: Bytes,
     /// The executor most worth a chart.
     pub focus: u32,
     pub end: Time,
@@ -69,6 +72,7 @@ impl World<'_> {
         Replica {
             replica: self.seed.replica,
             ran_short: self.ran_short(),
+            ample_pool: self.ample_pool(),
             has_margin: self.has_margin(&totals),
             focus: own_failure.map(|failure| failure.executor).or(fullest.map(|(id, _)| id)).unwrap_or(0),
             totals,
@@ -86,6 +90,15 @@ impl World<'_> {
     fn ran_short(&self) -> bool {
         let shortages = |stage: &StageOutcome| stage.spills + stage.waits + stage.evicted_blocks + stage.refused_blocks;
         !self.tally.failures.is_empty() || self.tally.stages.iter().any(|stage| shortages(stage) > 0)
+    }
+
+    fn ample_pool(&self) -> Bytes {
+        if self.ran_short() || self.tally.was_held_back.contains(&true) {
+            return Bytes::MAX;
+        }
+        let task = self.tally.stages.iter().map(|stage| stage.peak_task_bytes).max().unwrap_or_default();
+        let storage = self.executors.iter().map(|executor| executor.manager.most_storage_wanted()).max();
+        task * self.setup.layout.slots.into() + storage.unwrap_or_default()
     }
 
     fn has_margin(&self, totals: &Totals) -> bool {

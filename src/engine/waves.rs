@@ -6,7 +6,7 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 use super::{task::TaskAttempt, world::World};
 use crate::{
     Bytes, Time,
-    fitted::{FEWEST_EXAMPLES, OUTSIZED_TASK},
+    fitted::{DRIVER_PER_TASK, FEWEST_EXAMPLES, OUTSIZED_TASK},
     operators::Part,
     plan::{Pipeline, Planner},
     scenario::model::{Application, Step},
@@ -183,7 +183,7 @@ impl World<'_> {
         self.executors.iter().flat_map(|executor| executor.running.iter().copied())
     }
 
-    /// Whether ordinary tasks of this stage fill every slot, and none has failed.
+    /// Whether ordinary tasks of this stage fill every slot, and none has failed or is likely to.
     fn is_steady(&self, node: u32) -> bool {
         let Some((set, waves)) = self.nodes[node].tasks.as_ref().and_then(|set| Some((set, set.waves.as_ref()?)))
         else {
@@ -192,8 +192,12 @@ impl World<'_> {
         let is_ordinary = |task: &TaskAttempt| {
             task.node == node && task.began_warm && task.held_for == Time::ZERO && !waves.is_outsized(task.index)
         };
+        // The largest tasks meet only now and then. If the heap might not survive that, each wave has to show it.
+        let (figures, layout) = (&self.tally.stages[set.stage], &self.setup.layout);
+        let pool = (figures.peak_task_bytes * layout.slots.into() + self.tally.peak_storage).min(layout.unified);
         self.free_executors.is_empty()
-            && self.tally.stages[set.stage].failed_tasks == 0
+            && figures.failed_tasks == 0
+            && figures.peak_unmanaged_bytes + pool <= self.setup.jvm.capacity
             && self.running().all(|id| is_ordinary(&self.tasks[id]))
     }
 
@@ -209,13 +213,16 @@ impl World<'_> {
         };
         let mut slots: BinaryHeap<_> = running.iter().map(|id| Reverse((due(&self.tasks[*id]), *id))).collect();
         let keeps_outputs = set.plan.write.is_some() && self.setup.may_lose_map_output();
+        // Tasks that are shorter than this wait for the driver to launch them.
+        let launched = set.submitted + DRIVER_PER_TASK * set.paces.len() as u64;
+        let shortest = launched.saturating_sub(self.now) * running.len() as u64 / set.pending.into();
         let (mut followers, mut passed, mut at) = (Vec::new(), 0, 0);
         'dealing: while let Some(mut slot) = slots.peek_mut() {
             let Reverse((free_at, id)) = &mut *slot;
             let task = &mut self.tasks[*id];
             let host = &mut self.executors[task.executor];
             // Far from the end, later tasks even out what a slot gets too much.
-            for _ in 0..=set.pending as usize / (4 * running.len()) {
+            for _ in 0..=set.pending as usize / (2 * running.len()) {
                 let Some(index) = set.pending_from(&mut at) else { break 'dealing };
                 // Tasks without likes are left to run, and a wave is left to run beside them.
                 let is_last_wave = passed > 0 && set.pending as usize <= passed + running.len();
@@ -226,6 +233,7 @@ impl World<'_> {
                     passed += 1;
                     continue;
                 };
+                let time = time.max(shortest);
                 if *free_at + time > horizon {
                     break 'dealing;
                 }

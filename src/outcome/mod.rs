@@ -198,6 +198,9 @@ pub struct Range {
     /// The events of the longest, a measure of the work to simulate it.
     #[serde(skip)]
     pub events: u64,
+    /// Whether the job is so large that a study should be sparing with runs of it.
+    #[serde(skip)]
+    pub is_large: bool,
     /// How many of them failed.
     pub failed_replicas: u32,
     /// The chance that the job fails of something that the model sees, from 0 to 1. Risks come on top of it.

@@ -85,38 +85,40 @@ fn heap(subject: &Subject, today: &Estimate) -> Result<Option<Cliff>> {
     };
     // A heap that the cluster refuses is too large if it is above today's, and else too small to simulate.
     let least = |guess, is_enough: fn(&Estimate) -> bool, mut to: usize| {
-        let mut from = 0;
-        let mut found = None;
+        let (mut from, mut found, mut below) = (0, None, None);
+        // Today's run has been made, and halves the search.
+        if let Some(known) = heaps[..to].iter().position(|heap| *heap == now).filter(|_| is_enough(today)) {
+            (to, found) = (known, Some(known));
+        }
         while from < to {
             let middle = usize::midpoint(from, to);
-            match run(heaps[middle], guess)?.map(|run| is_enough(&run)) {
+            let run = run(heaps[middle], guess)?;
+            match run.as_ref().map(is_enough) {
                 Some(true) => {
                     to = middle;
                     found = Some(middle);
                 }
                 None if heaps[middle] > now => to = middle,
-                _ => from = middle + 1,
+                _ => (from, below) = (middle + 1, run),
             }
         }
-        Ok::<_, crate::Error>(found)
+        Ok::<_, crate::Error>(found.map(|found| (found, below)))
     };
     let survives: fn(&Estimate) -> bool = |run| heap_failure(run).is_none();
     let is_safe: fn(&Estimate) -> bool =
         |run| heap_failure(run).is_none() && run.risks.iter().all(|risk| risk.kind != RiskKind::Heap);
     let (likely, max) =
         rayon::join(|| least(Guess::LIKELY, survives, heaps.len()), || least(Guess::LIKELY, is_safe, heaps.len()));
-    let Some(likely) = likely? else { return Ok(None) };
+    let Some((likely, below)) = likely? else { return Ok(None) };
     let has_bounds = subject.scenario.stages().flatten().any(|stage| stage.holds.is_some());
-    let (min, below) = rayon::join(
-        || least(Guess::LEAST, survives, if has_bounds { likely } else { 0 }),
-        || likely.checked_sub(1).map(|step| run(heaps[step], Guess::LIKELY)).transpose(),
-    );
-    let below = below?.flatten();
+    let min = least(Guess::LEAST, survives, if has_bounds { likely } else { 0 })?;
     let failure = below.as_ref().and_then(heap_failure);
     Ok(Some(Cliff {
-        min: heaps[min?.unwrap_or(likely)],
+        min: heaps[min.map_or(likely, |(step, _)| step)],
         likely: heaps[likely],
-        max: max?.map(|step| heaps[step.max(likely)]).filter(|_| !today.risks.iter().any(|risk| risk.hides_work())),
+        max: max?
+            .map(|(step, _)| heaps[step.max(likely)])
+            .filter(|_| !today.risks.iter().any(|risk| risk.hides_work())),
         holder: failure.and_then(|failure| largest(&failure.holders)),
         stage: failure.and_then(|failure| failure.stage),
     }))

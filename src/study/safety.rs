@@ -1,8 +1,12 @@
 //! The one rule of what is safe to advise. Sweeps, the tuner and fleets all judge by it.
 
+use rayon::prelude::*;
 use serde::Serialize;
 
-use super::subject::{Subject, unless_refused};
+use super::{
+    in_order,
+    subject::{Subject, unless_refused},
+};
 use crate::{
     Bytes, Result, fitted,
     outcome::{Estimate, FailureKind, Risk, RiskKind},
@@ -92,9 +96,7 @@ impl Safety {
         let file = &subject.scenario.file;
         let risks = today.map_or(&[][..], |today| &today.risks);
         let is_short = |kind| risks.iter().any(|risk| risk.kind == kind && !risk.shortfall.is_zero());
-        let mut grown = subject.grown(1.0 + margin);
-        grown.what_if.replicas = Some(1);
-        let with_margin = today.map(|_| unless_refused(grown.estimate())).transpose()?.and_then(Result::ok);
+        let with_margin = today.map(|_| glance(subject, margin)).transpose()?.flatten();
         let tolerated = with_margin.into_iter().flat_map(|run| run.risks).filter(|risk| !is_short(risk.kind));
         let highest = if file.observed.is_some() { HIGHEST_FRACTION } else { DEFAULT_FRACTION };
         Ok(Self {
@@ -106,6 +108,14 @@ impl Safety {
             highest_fraction: today.map_or(1.0, |today| today.settings.memory_fraction.max(highest)),
             loses_executors: !file.cluster.losses.is_empty(),
         })
+    }
+
+    /// Where today's settings leave no more at risk than the job's `own`, within the tolerance, that tolerance is not
+    /// granted a second time.
+    pub fn hold_to(&mut self, own: &Self) {
+        for risk in self.tolerated.iter_mut().filter(|risk| !own.is_worse_than_today(risk)) {
+            risk.shortfall = risk.shortfall.min(own.tolerated_shortfall(risk.kind));
+        }
     }
 
     /// What a user would see go wrong in this run.
@@ -139,36 +149,46 @@ impl Safety {
         // Spills come and go as data grows, so the middle of the margin is tried as well as its end.
         let mut halfway = subject.grown(1.0 + self.margin / 2.0);
         halfway.what_if.seed = halfway.what_if.seed.wrapping_add(1);
-        for probe in [subject.grown(1.0 + self.margin), halfway].into_iter().chain(slower_to_split(subject, run)) {
-            if let Some(flaw) = self.strain_on(&probe)? {
-                return Ok(Some(flaw));
-            }
-        }
+        let probes: Vec<_> =
+            [subject.grown(1.0 + self.margin), halfway].into_iter().chain(slower_to_split(subject, run)).collect();
+        let strain = |probe: &Subject| {
+            Ok(unless_refused(probe.likely())?.map_or(Some(Flaw::Refused), |run| self.strain_of_probe(&run)))
+        };
         let mut smaller = subject.clone();
         let heap = Bytes::mib(run.layout.heap.times(SMALLER_HEAP).whole_mib());
         smaller.what_if.conf.set(run.settings.process.keys().memory.name, heap.spark_spelling(), Origin::Search);
+        let (strains, smaller) = rayon::join(|| in_order(probes.par_iter().map(strain)), || smaller.likely());
         // Spark's least heap is a known bound and no cliff.
-        Ok(unless_refused(smaller.estimate())?.ok().and_then(|run| self.breach(&run)))
+        let breach = unless_refused(smaller)?.ok().and_then(|run| self.breach(&run));
+        Ok(strains?.into_iter().flatten().next().or(breach))
     }
 
-    /// A cheap part of the stress test: most settings that break on more data do so in the first replica.
-    pub fn flaw_at_a_glance(&self, subject: &Subject) -> Result<Option<Flaw>> {
-        let mut probe = subject.grown(1.0 + self.margin);
-        probe.what_if.replicas = Some(1);
-        self.strain_on(&probe)
+    /// A cheap part of the stress test, unless it is refused: most settings that break on more data do so in the first
+    /// replica.
+    pub fn glance(&self, subject: &Subject) -> Result<Option<Estimate>> {
+        glance(subject, self.margin)
     }
 
-    fn strain_on(&self, probe: &Subject) -> Result<Option<Flaw>> {
-        let Ok(run) = unless_refused(probe.estimate())? else { return Ok(Some(Flaw::Refused)) };
+    /// What a run under stress shows.
+    pub fn strain_of_probe(&self, run: &Estimate) -> Option<Flaw> {
         let at_risk = !self.allow_risks && run.risks.iter().any(|risk| !risk.died && self.is_worse_than_today(risk));
-        Ok(self.strain(&run).or(at_risk.then_some(Flaw::Unproven)))
+        self.strain(run).or(at_risk.then_some(Flaw::Unproven))
+    }
+
+    fn tolerated_shortfall(&self, kind: RiskKind) -> Bytes {
+        self.tolerated.iter().find(|known| known.kind == kind).map_or(Bytes::ZERO, |known| known.shortfall)
     }
 
     fn is_worse_than_today(&self, risk: &Risk) -> bool {
-        let today =
-            self.tolerated.iter().find(|known| known.kind == risk.kind).map_or(Bytes::ZERO, |known| known.shortfall);
-        risk.shortfall > today + risk.room.unwrap_or_default().times(1.0 - fitted::ROOM_TOLERANCE)
+        let tolerance = risk.room.unwrap_or_default().times(1.0 - fitted::ROOM_TOLERANCE);
+        risk.shortfall > self.tolerated_shortfall(risk.kind) + tolerance
     }
+}
+
+fn glance(subject: &Subject, margin: f64) -> Result<Option<Estimate>> {
+    let mut grown = subject.grown(1.0 + margin);
+    grown.what_if.replicas = Some(1);
+    Ok(unless_refused(grown.likely())?.ok())
 }
 
 /// AQE judges skew by compressed sizes, and one key's rows compress better than the mean, which is all that the

@@ -6,11 +6,15 @@ use serde::Serialize;
 use super::{
     Axis, Flaw, Goal, MARGIN, Progress, Run, Values,
     grid::coordinates,
-    in_order,
     safety::Safety,
     subject::{SCALE, Subject, switch_off_heap, unless_refused},
 };
-use crate::{Result, engine::WhatIf, scenario::Scenario, settings::Settings};
+use crate::{
+    Result,
+    engine::{AmpleRuns, WhatIf},
+    scenario::Scenario,
+    settings::{Key, Settings, keys},
+};
 
 /// The cheapest points are put under stress until one holds, but no more than this many.
 const MOST_STRESSED: usize = 256;
@@ -84,9 +88,7 @@ fn over_grid(
     }
     let today = unless_refused(subject.estimate())?.ok();
     let grid = Grid { safety: Safety::new(&subject, today.as_ref(), Goal::Cost, MARGIN)?, subject, axes };
-    // Points differ tenfold in cost, so none is tied to its neighbours.
-    let points = (0..size).into_par_iter().with_max_len(1).map(|index| grid.point(index).inspect(|_| progress()));
-    let points = in_order(points)?;
+    let points = grid.points(size, progress)?;
     let best = best(&grid, &points)?;
     let shown = |mut axis: Axis| {
         axis.values = axis.values.iter().map(|value| axis.shown(value)).collect();
@@ -117,10 +119,32 @@ impl Grid {
         self.subject.with(&values)
     }
 
-    fn point(&self, index: usize) -> Result<Point> {
+    /// Those that differ only in the memory fractions are run together, since many of them come to the same run.
+    fn points(&self, size: usize, progress: Progress<'_>) -> Result<Vec<Point>> {
+        let fractions = [keys::MEMORY_FRACTION, keys::STORAGE_FRACTION].map(Some);
+        let rest = |index: usize| {
+            let others = cells(&self.axes, index).filter(|(axis, _)| !fractions.contains(&Key::named(&axis.key)));
+            others.fold(0, |rest, (axis, at)| rest * axis.values.len() + at)
+        };
+        let mut indices: Vec<_> = (0..size).map(|index| (rest(index), index)).collect();
+        indices.sort_unstable();
+        let groups: Vec<_> = indices.chunk_by(|a, b| a.0 == b.0).collect();
+        // Points differ tenfold in cost, so none is tied to its neighbours.
+        let of_group = |group: &[(usize, usize)]| {
+            let runs = AmpleRuns::default();
+            let point = |&(_, index): &(usize, usize)| (index, self.point(index, &runs).inspect(|_| progress()));
+            group.par_iter().with_max_len(1).map(point).collect::<Vec<_>>()
+        };
+        let mut points: Vec<_> = groups.into_par_iter().with_max_len(1).flat_map_iter(of_group).collect();
+        points.sort_by_key(|(index, _)| *index);
+        points.into_iter().map(|(_, point)| point).collect()
+    }
+
+    fn point(&self, index: usize, runs: &AmpleRuns) -> Result<Point> {
+        let likely = |it: Subject| runs.estimate(&it.scenario, &WhatIf { likely_only: true, ..it.what_if });
         let conf =
             cells(&self.axes, index).map(|(axis, at)| (axis.key.clone(), axis.shown(&axis.values[at]))).collect();
-        Ok(match unless_refused(self.subject_at(index).and_then(|subject| subject.likely()))? {
+        Ok(match unless_refused(self.subject_at(index).and_then(likely))? {
             Ok(run) => Point { conf, run: Some(Run::from(&run)), refused: None, flaw: self.safety.flaw(&run) },
             Err(cause) => Point { conf, run: None, refused: Some(cause), flaw: Some(Flaw::Refused) },
         })

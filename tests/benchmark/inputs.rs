@@ -1,6 +1,7 @@
 //! Seeded inputs, written once into a scratch folder.
 
 use std::{
+    env,
     fs::{self, File},
     io::BufWriter,
     path::{Path, PathBuf},
@@ -32,6 +33,22 @@ impl Inputs {
             large.write(BufWriter::new(encoder)).unwrap();
         }
         path
+    }
+
+    /// The zstd log in `SPILLCAST_LOG`, or else a generated one.
+    pub fn real_log(&self) -> PathBuf {
+        let generated = || self.log(Large { tasks: 20_000, ..Large::default() });
+        env::var_os("SPILLCAST_LOG").map_or_else(generated, |log| fs::canonicalize(log).unwrap())
+    }
+
+    /// 50 TiB in 172,000 tasks, on 200 executors.
+    pub fn huge_sort(&self) -> PathBuf {
+        let spark =
+            "spark = { executor = { instances = 200, cores = 4, memory = '16g' }, sql.shuffle.partitions = 8000 }";
+        self.scenario(
+            "sort-50t",
+            &format!("{spark}\ndata.e.size = '50t'\nstage = [{{ read = 'e', operators = ['sort'] }}]"),
+        )
     }
 
     /// A folder of small logs.

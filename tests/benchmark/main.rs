@@ -1,8 +1,6 @@
 //! `cargo bench [-- SECTION...]` times each command and the library calls behind it, on seeded inputs.
 //!
-//! The sections are `commands`, `scaling`, `what-if`, `history`, `python` and `peers`. The last compares with Spark's own classes
-//! if `SPARK_HOME` is set, on the zstd log in `SPILLCAST_LOG` or else a generated one. `docs/performance.md`
-//! has the method.
+//! `docs/performance.md` has the sections, what they need and their method.
 
 mod history;
 mod inputs;
@@ -11,11 +9,17 @@ mod logs;
 mod measure;
 mod peers;
 mod python;
+mod remote;
+#[allow(dead_code, reason = "the tests use the rest of it")]
+#[path = "../it/server.rs"]
+mod server;
+mod shortcuts;
 #[path = "../it/takes.rs"]
 mod takes;
 #[allow(dead_code, reason = "the example uses the rest of it")]
 #[path = "../../examples/trace/mod.rs"]
 mod trace;
+mod waits;
 
 use std::path::Path;
 
@@ -34,15 +38,18 @@ type Section = fn(&Inputs) -> Table;
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let inputs = Inputs::new();
-    let sections: [(&str, Section); 6] = [
+    let sections: &[(&str, Section)] = &[
+        ("waits", waits::compare),
         ("commands", commands),
         ("scaling", scaling),
         ("what-if", what_if),
+        ("shortcuts", shortcuts::compare),
         ("history", history::year),
+        ("remote", remote::compare),
         ("python", python::compare),
         ("peers", peers::compare),
     ];
-    for (name, section) in sections {
+    for &(name, section) in sections {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             println!("\n{name}\n{}", section(&inputs).to_text());
         }

@@ -1,12 +1,16 @@
 //! Side by side with `zstd` and with Spark's own classes. `spark/` holds the Java that drives those.
 
-use std::{env, fs, hint::black_box, path::PathBuf, process::Command};
+use std::{
+    env, fs,
+    hint::black_box,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use spillcast::report::table::Table;
 
 use crate::{
     inputs::{Inputs, project_file},
-    logs::Large,
     measure::{command, output, seconds},
     trace::{Player, Trace},
 };
@@ -16,8 +20,7 @@ pub const SWEEP: &str =
     "sweep INPUT --json --vary spark.memory.fraction=0.3..0.78:0.02 --vary spark.executor.memory=9g..48g:1g";
 
 pub fn compare(inputs: &Inputs) -> Table {
-    let generated = || inputs.log(Large { tasks: 20_000, ..Large::default() });
-    let log = env::var_os("SPILLCAST_LOG").map_or_else(generated, |log| fs::canonicalize(log).unwrap());
+    let log = inputs.real_log();
     let ours = |arguments, threads| {
         seconds(&|| drop(output(command(inputs, arguments, &log).env("RAYON_NUM_THREADS", threads))))
     };
@@ -30,16 +33,10 @@ pub fn compare(inputs: &Inputs) -> Table {
     if Command::new("zstd").arg("--version").output().is_ok() {
         row("inspect", read, "zstd -t", seconds(&|| drop(output(Command::new("zstd").arg("-qt").arg(&log)))));
     }
-    let Some(spark) = Spark::compile(inputs) else {
-        eprintln!("Set SPARK_HOME to compare with Spark.");
-        return table;
-    };
+    let Some(spark) = Spark::compile(inputs) else { return table };
     let rounds = output(spark.java("Replay").arg(&log).arg("8"));
     let warm = rounds.lines().filter_map(|line| line.parse().ok()).fold(f64::INFINITY, f64::min);
-    let cold = seconds(&|| drop(output(spark.java("Replay").arg(&log).arg("1"))));
     row("inspect", read, "Spark's reader, warm", warm);
-    row("1,000-point sweep", sweep, "Spark's reader, cold", cold);
-    row("tune", ours("tune INPUT", "2"), "Spark's reader, cold", cold);
 
     output(spark.java("Recorder").arg(spark.sources.join("timing.csv")).arg(inputs.folder()));
     let path = inputs.folder().join("timing.csv");
@@ -59,14 +56,18 @@ pub fn compare(inputs: &Inputs) -> Table {
     table
 }
 
-struct Spark {
+pub struct Spark {
     sources: PathBuf,
     class_path: std::ffi::OsString,
 }
 
 impl Spark {
-    fn compile(inputs: &Inputs) -> Option<Self> {
-        let jars = PathBuf::from(env::var_os("SPARK_HOME")?).join("jars/*");
+    pub fn compile(inputs: &Inputs) -> Option<Self> {
+        let home = env::var_os("SPARK_HOME");
+        if home.is_none() {
+            eprintln!("Set SPARK_HOME to compare with Spark.");
+        }
+        let jars = PathBuf::from(home?).join("jars/*");
         let (sources, classes) = (project_file("tests/benchmark/spark"), inputs.folder().join("classes"));
         let class_path = env::join_paths([&classes, &sources, &jars]).unwrap();
         let mains = ["Replay", "Recorder", "Timing"].map(|name| sources.join(format!("{name}.java")));
@@ -79,6 +80,11 @@ impl Spark {
                 .args(mains),
         );
         Some(Self { sources, class_path })
+    }
+
+    /// The seconds of a whole JVM that reads the log once.
+    pub fn cold_read(&self, log: &Path) -> f64 {
+        seconds(&|| drop(output(self.java("Replay").arg(log).arg("1"))))
     }
 
     fn java(&self, main: &str) -> Command {

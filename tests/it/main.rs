@@ -38,6 +38,7 @@ mod safety;
 mod scenarios;
 mod server;
 mod settings;
+mod shortcuts;
 mod sources;
 mod stored;
 mod streams;

@@ -166,9 +166,57 @@ fn it_comes_within_two_percent_of_the_best_safe_point_of_a_whole_sweep() {
             let advice = study::tune(&scenario, &what_if, &options, &|| ()).unwrap();
             // The grid can starve a useless cache, which the tuner would rather drop.
             let cost = advice.remedies.first().map_or(&advice.after, |remedy| &remedy.after).cost();
-            assert!(cost <= best * 1.025, "{cost} against {best}: {:?}", advice.conf);
+            assert!(cost <= best * 1.02, "{cost} against {best}: {:?}", advice.conf);
         }
     }
+}
+
+/// Its executors' cores come cheaper in one JVM, but only with the heap and the overhead that the log proves enough.
+#[test]
+fn a_wider_executor_is_found_with_the_heap_and_overhead_that_it_needs() {
+    let sandbox = with_job(
+        "spark = { master = 'yarn', executor = { instances = 5, cores = 1, memory = '2g' } }
+        cluster.cold_start = '1s'
+        evidence = { heap = '2g', overhead = '384m', slots = 1, executors = 5 }
+        data.rows = { rows = 30, splits = 10 }
+        [[stage]]
+        scan = 'rows'
+        task_overhead = '0.05s'
+        observed = { tasks = 10, duration = '1.1s' }
+        evidence = { heap = '2000m', tasks = 1, holds = 'user-code', all_tasks = 10, rows = 30 }",
+    );
+    let grid = "--vary spark.executor.instances=1,2 --vary spark.executor.cores=1,2 \
+        --vary spark.executor.memory=2g..8g:1g --vary spark.executor.memoryOverhead=384m,768m";
+    let advice = tune(&sandbox, "");
+    let deadline = number(&advice["before"]["duration_seconds"]) * 1.25;
+    let best = tune(&sandbox, &format!("{grid} --deadline {deadline}s"));
+    assert_eq!(best["conf"]["spark.executor.cores"], "2");
+    assert!(number(&advice["after"]["money"]) <= number(&best["after"]["money"]) * 1.02, "{:#}", advice["conf"]);
+}
+
+#[test]
+fn advice_that_is_tuned_again_is_left_as_it_is() {
+    let sandbox = Sandbox::new();
+    sandbox.write("job.toml", SORT).write("join.toml", HASH_JOIN);
+    let logs = ["skewed-join", "cache-then-sort"].map(|name| project_file(&format!("tests/data/eventlog/{name}.zstd")));
+    for input in logs.iter().map(String::as_str).chain(["job.toml", "join.toml"]) {
+        for cost in ["money", "memory"] {
+            let mut line = vec!["tune".to_owned(), input.to_owned(), format!("--cost={cost}")];
+            let ask = |line: &[String]| sandbox.json(&line.iter().map(String::as_str).collect::<Vec<_>>());
+            let first = ask(&line);
+            let pairs = first["conf"].as_object().unwrap().iter();
+            line.extend(pairs.map(|(key, value)| format!("--conf={key}={}", value.as_str().unwrap())));
+            let second = ask(&line);
+            assert_eq!(second["finding"], "already_right", "{line:?}: {:#}", second["conf"]);
+        }
+    }
+}
+
+#[test]
+fn a_change_to_the_job_is_fitted_within_a_grid_too() {
+    let hot = SORT.replace("splits = 8", "splits = 8\nskew = { hot_keys = [\"60%\"] }");
+    let advice = tune(&with_job(&hot), "--goal no-spill --vary spark.executor.memory=2g,3g,4g");
+    assert_eq!(advice["salt"]["after"]["memory_bytes_spilled"], 0, "{advice:#}");
 }
 
 #[test]

@@ -19,6 +19,7 @@ pub struct MemoryManager {
     pools: PerMode<Pools>,
     active_tasks: PerMode<u32>,
     unroll_used: PerMode<Bytes>,
+    most_storage_wanted: Bytes,
     holdings: Holdings,
     store: BlockStore,
     notified: bool,
@@ -38,6 +39,7 @@ impl MemoryManager {
             pools: PerMode(MemoryMode::ALL.map(pools)),
             active_tasks: PerMode::default(),
             unroll_used: PerMode::default(),
+            most_storage_wanted: Bytes::ZERO,
             holdings: Holdings::default(),
             store: BlockStore::default(),
             notified: false,
@@ -47,6 +49,11 @@ impl MemoryManager {
     /// The sizes that the manager started with.
     pub fn regions(&self) -> Regions {
         self.regions
+    }
+
+    /// The most storage memory of one mode that would have been in use if no request were refused.
+    pub(crate) fn most_storage_wanted(&self) -> Bytes {
+        self.most_storage_wanted
     }
 
     /// The pools of `mode` as they are now.

@@ -139,6 +139,7 @@ impl MemoryManager {
     fn acquire_storage(&mut self, block: BlockId, mode: MemoryMode, bytes: Bytes, eviction_limit: Bytes) -> bool {
         let lendable = if self.borrows() { self.pools[mode].execution_free() } else { Bytes::ZERO };
         let pools = &mut self.pools[mode];
+        self.most_storage_wanted = self.most_storage_wanted.max(Bytes(pools.storage_used.0.saturating_add(bytes.0)));
         // Only legacy unrolling has a limit, and it skips this test: there a hopeless request still evicts.
         if bytes > pools.storage_pool + lendable && eviction_limit == Bytes::MAX {
             return false;

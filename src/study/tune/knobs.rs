@@ -16,14 +16,16 @@ use crate::{
     study::{Goal, Values, safety::HIGHEST_FRACTION, subject::switch_off_heap},
 };
 
-/// Heaps are tried at these eighths of each power of two: about 12% apart, and round enough to type.
-const EIGHTHS: [u64; 6] = [8, 9, 10, 11, 12, 14];
+/// Sizes are tried at these 32nds of each power of two, which are about 12% apart and round enough to type, and near
+/// the best of those at the others too.
+const ROUND: [u64; 6] = [32, 36, 40, 44, 48, 56];
+const LEAST_HEAP: Bytes = Bytes::mib(512);
 /// More partitions than this burden the driver with map statuses.
 const MOST_PARTITIONS: u32 = 20_000;
 /// No higher broadcast threshold is advised. It also applies to queries that the log does not show.
 const HIGHEST_THRESHOLD: Bytes = Bytes::mib(160);
-/// A saving divides the heap by no more than this. Further off, memory that today's run hides would decide.
-const DEEPEST_CUT: u64 = 8;
+/// A saving divides the heap or the cores by no more than this. Further off, memory that today's run hides would decide.
+pub(super) const DEEPEST_CUT: u64 = 8;
 
 /// Every setting that a knob changes.
 pub(in crate::study) const TUNED: [&Key; 37] = [
@@ -88,21 +90,29 @@ pub(super) fn least_heap(tuning: &Tuning<'_>) -> Bytes {
     if tuning.today.layout.allocated() > tuning.max_container() {
         settings.smallest_heap()
     } else if tuning.options.goal == Goal::Cost && !stopped_early {
-        (settings.executor_memory / DEEPEST_CUT).max(settings.smallest_heap())
+        let cut = |heap| heap / DEEPEST_CUT;
+        tuning.floor(|run| cut(run.settings.executor_memory), settings.executor_memory).max(settings.smallest_heap())
     } else {
         settings.executor_memory
     }
+}
+
+/// Each with whether it is fine.
+fn sizes() -> impl Iterator<Item = (Bytes, bool)> {
+    (3..18).flat_map(|power| (32..64).map(move |parts| (Bytes::mib(parts << power), !ROUND.contains(&parts))))
 }
 
 pub(super) fn heaps(tuning: &Tuning<'_>) -> Knob {
     let settings = &tuning.today.settings;
     let (key, today) = (settings.process.keys().memory, settings.executor_memory);
     let allowed = least_heap(tuning)..=tuning.max_container();
-    let heaps = (6..20).flat_map(|power| EIGHTHS.map(|eighths| Bytes::mib(eighths << power)));
-    let heaps = offered_heaps(tuning).unwrap_or_else(|| heaps.collect()).into_iter();
-    let heaps = heaps.filter(|heap| allowed.contains(heap) && !tuning.options.keeps(key)).chain([today]);
+    let heaps: Vec<_> = match offered_heaps(tuning) {
+        Some(offered) => offered.into_iter().map(|heap| (heap, false)).collect(),
+        None => sizes().filter(|(heap, _)| *heap >= LEAST_HEAP).collect(),
+    };
+    let heaps = heaps.into_iter().filter(|(heap, _)| allowed.contains(heap) && !tuning.options.keeps(key));
     let changes = |heap| Vec::from_iter(changed(key, today, Bytes(heap), Bytes::spark_spelling));
-    Knob::ladder(heaps.map(|heap| heap.0).collect(), today.0, changes)
+    Knob::ladder(heaps.chain([(today, false)]).map(|(heap, is_fine)| (heap.0, is_fine)).collect(), today.0, changes)
 }
 
 /// The knobs that change an executor's size, besides its heap, and the driver's.
@@ -112,7 +122,7 @@ pub(super) fn executor_size(tuning: &Tuning<'_>) -> Vec<Knob> {
 
 /// Levels at multiples of today's size.
 fn multiples(name: &'static str, today: Bytes, factors: &[f64]) -> impl Iterator<Item = Level> {
-    factors.iter().map(move |factor| Level::new([(name, multiple(today, *factor))], 1.0))
+    factors.iter().map(move |factor| Level::new([(name, multiple(today, *factor))]))
 }
 
 fn multiple(size: Bytes, factor: f64) -> String {
@@ -135,7 +145,14 @@ fn overheads(tuning: &Tuning<'_>) -> Knob {
     let factors = less.iter().copied().chain(fixed).chain([1.5, 2.0, 3.0, 4.0, 8.0, 16.0]);
     let least = rules.min_overhead.min(settings.overhead());
     let factors: Vec<_> = factors.filter(|factor| settings.overhead().times(*factor) >= least).collect();
-    Knob::of(multiples(name, settings.overhead(), &factors), true)
+    // What a run says that it lacks is met from these.
+    let between = settings.overhead().times(less.first().copied().unwrap_or(1.0)).max(least)..settings.overhead() * 16;
+    let mut round: Vec<_> = multiples(name, settings.overhead(), &factors).collect();
+    round.dedup_by(|a, b| a.changes == b.changes);
+    let fine = sizes().filter(|(size, _)| between.contains(size) && *size != settings.overhead());
+    let fine = fine.map(|(size, _)| Level { is_fine: true, ..Level::new([(name, size.spark_spelling())]) });
+    let fine: Vec<_> = fine.filter(|level| round.iter().all(|other| other.changes != level.changes)).collect();
+    Knob::of(fine.into_iter().chain(round), true)
 }
 
 fn off_heaps(tuning: &Tuning<'_>) -> Knob {
@@ -156,9 +173,13 @@ fn off_heaps(tuning: &Tuning<'_>) -> Knob {
             });
         return Knob::of(switched_on, false);
     }
-    let factors = [0.125, 0.25, 0.5, 0.75, 1.25, 1.5, 2.0, 3.0, 4.0, 8.0];
-    let from = if tuning.options.goal == Goal::Cost { 0 } else { 4 };
-    Knob::of(multiples(keys::OFF_HEAP_SIZE.name, settings.off_heap, &factors[from..]), true)
+    let least = match tuning.options.goal {
+        Goal::Cost => tuning.floor(|run| run.settings.off_heap / DEEPEST_CUT, settings.off_heap),
+        Goal::NoSpill | Goal::NoFailure => settings.off_heap,
+    };
+    let mut factors = vec![0.125, 0.25, 0.5, 0.75, 1.25, 1.5, 2.0, 3.0, 4.0, 8.0];
+    factors.retain(|factor| settings.off_heap.times(*factor) >= least);
+    Knob::of(multiples(keys::OFF_HEAP_SIZE.name, settings.off_heap, &factors), true)
 }
 
 fn python_limits(tuning: &Tuning<'_>) -> Knob {
@@ -209,19 +230,19 @@ fn driver(tuning: &Tuning<'_>) -> Knob {
     let heaps = raised(key, size, (lacks_heap || lacks_limit) && !today.settings.is_local());
     let limits = raised(keys::MAX_RESULT_SIZE, today.settings.max_result_size, lacks_limit);
     let pairs = heaps.flat_map(|heap| limits.clone().map(move |limit| [heap.clone(), limit]));
-    Knob::of(pairs.map(|pair| Level::new(pair.into_iter().flatten(), 1.0)), true)
+    Knob::of(pairs.map(|pair| Level::new(pair.into_iter().flatten())), true)
 }
 
 pub(super) fn fractions(tuning: &Tuning<'_>) -> Vec<Knob> {
     let settings = &tuning.today.settings;
     let knob = |key, today: f64, values: &[f64]| {
-        Knob::of(values.iter().map(|value| Level::new(changed(key, today, *value, |to| to.to_string()), 1.0)), false)
+        Knob::of(values.iter().map(|value| Level::new(changed(key, today, *value, |to| to.to_string()))), false)
     };
     if let Some(legacy) = settings.legacy {
         // Whatever shuffles gain, storage gives up, so the unmanaged heap stays as it is.
         let moved = [0.1, 0.2, 0.3, 0.4].into_iter().filter(|share| *share < legacy.storage).map(|share| {
             let shuffle = (keys::LEGACY_SHUFFLE_FRACTION.name, format!("{:.2}", legacy.shuffle + share));
-            Level::new([shuffle, (keys::LEGACY_STORAGE_FRACTION.name, format!("{:.2}", legacy.storage - share))], 1.0)
+            Level::new([shuffle, (keys::LEGACY_STORAGE_FRACTION.name, format!("{:.2}", legacy.storage - share))])
         });
         return vec![Knob::of(moved, false)];
     }
@@ -258,7 +279,7 @@ pub(super) fn partitions(tuning: &Tuning<'_>) -> Vec<Knob> {
     if adaptive && settings.adaptive.skew_join && shuffled.iter().any(|data| !data.key_law.heavy.is_empty()) {
         knobs.push(smaller(keys::ADAPTIVE_SKEW_THRESHOLD, settings.adaptive.skew_threshold, settings));
         let factor = (settings.adaptive.skew_factor > 2.0).then(|| (keys::ADAPTIVE_SKEW_FACTOR.name, "2".to_owned()));
-        knobs.push(Knob::of([Level::new(factor, 1.0)], true));
+        knobs.push(Knob::of([Level::new(factor)], true));
     }
     if application.data.iter().any(|data| data.is_source() && matches!(data.splits, Splits::Files { .. })) {
         knobs.push(smaller(keys::MAX_PARTITION_BYTES, settings.max_partition_bytes, settings));
@@ -279,7 +300,7 @@ pub(super) fn broadcasts(tuning: &Tuning<'_>) -> Knob {
     let higher = [2, 4, 8, 16].map(|times| threshold * times).into_iter();
     let higher = higher.filter(|size| has(false) && threshold < *size && *size <= HIGHEST_THRESHOLD);
     let off = (has(true) && !today.failures.is_empty()).then(|| "-1".to_owned());
-    Knob::of(higher.map(Bytes::spark_spelling).chain(off).map(|value| Level::new([(key.name, value)], 1.0)), false)
+    Knob::of(higher.map(Bytes::spark_spelling).chain(off).map(|value| Level::new([(key.name, value)])), false)
 }
 
 /// Smaller batches for the columnar readers and for Python, where their rows are large enough to matter.
@@ -287,7 +308,7 @@ fn batches(tuning: &Tuning<'_>) -> [Knob; 2] {
     let (settings, stages) = (&tuning.today.settings, &tuning.subject.scenario.application.stages);
     let smaller = |key: &'static Key, today: u64, matters: bool| {
         let rows = [4, 16, 64].into_iter().map(|part| today.min(1 << 16) / part).filter(|rows| matters && *rows > 0);
-        Knob::of(rows.map(|rows| Level::new([(key.name, rows.to_string())], 1.0)), true)
+        Knob::of(rows.map(|rows| Level::new([(key.name, rows.to_string())])), true)
     };
     let has_large_rows =
         |stage: &CompiledStage| stage.uses_arrow && stage.python_row_size > Some(fitted::LARGEST_SMALL_ROW);
@@ -307,20 +328,24 @@ fn parallelism(settings: &Settings) -> u32 {
 
 fn counts(tuning: &Tuning<'_>, key: &'static Key, today: u32) -> Knob {
     let today = tuning.subject.set_by_job(key).and_then(|text| text.trim().parse().ok()).unwrap_or(today);
-    let factors = [0.25, 0.5, 1.5, 2.0, 3.0, 4.0, 8.0, 16.0, 32.0, 64.0];
-    let mut counts =
-        factors.map(|factor| ((f64::from(today) * factor).ceil() as u32).min(MOST_PARTITIONS.max(today))).to_vec();
+    // They are those of today's series of doublings, and of three times that. Advice is then in its own series too.
+    let divided = |count: &u32| [2, 3].into_iter().find(|by| count.is_multiple_of(*by)).map(|by| count / by);
+    let odd = std::iter::successors(Some(today.max(1)), divided).last().unwrap_or(1);
+    let series = (-16..16).flat_map(|power| [1.0, 3.0].map(|times| f64::from(odd) * times * libm::exp2(power.into())));
+    let mut counts: Vec<_> = series.map(|count| count.ceil() as u32).chain([MOST_PARTITIONS]).collect();
+    counts.retain(|count| (today / 32..=MOST_PARTITIONS.max(today)).contains(count));
+    counts.sort_unstable();
     counts.dedup();
-    Knob::of(counts.into_iter().map(|count| Level::new(changed(key, today, count, whole), 1.0)), true)
+    Knob::of(counts.into_iter().map(|count| Level::new(changed(key, today, count, whole))), true)
 }
 
 fn smaller(key: &'static Key, today: Bytes, settings: &Settings) -> Knob {
-    let sizes = [2, 4, 8, 16]
+    let sizes = [2, 4, 8, 16, 32, 64]
         .into_iter()
         .map(|part| Bytes::mib(today.whole_mib() / part))
         .filter(|size| *size >= Bytes::mib(8));
     Knob::of(
-        sizes.map(|size| Level::new(key.name_in(settings.version).map(|name| (name, size.spark_spelling())), 1.0)),
+        sizes.map(|size| Level::new(key.name_in(settings.version).map(|name| (name, size.spark_spelling())))),
         true,
     )
 }

@@ -138,11 +138,11 @@ impl Bench<'_> {
         let starts = search.starts()?;
         let best = search::best(starts.clone());
         let best = if best.rank.flaw().is_some() { search.descend(starts)? } else { best };
-        let as_advised = self.tuning.judge(&changed, self.advised, true)?.rank;
+        let as_advised = self.tuning.judge(&changed.with(self.advised)?, self.advised)?.rank;
         let (rank, conf) = if as_advised < best.rank {
             (as_advised, self.advised.clone())
         } else {
-            (best.rank, search.finish(best)?.conf)
+            (best.rank, search.finish(best).conf)
         };
         if rank.flaw().is_some() {
             return Ok(None);
@@ -156,7 +156,7 @@ impl Bench<'_> {
         for conf in [self.advised, &Values::new()] {
             let mut subject = changed.with(conf)?;
             subject.what_if.replicas = Some(1);
-            if unless_refused(subject.estimate())?.is_ok_and(|run| run.totals.cost_figure() <= to_beat * PROMISING) {
+            if unless_refused(subject.likely())?.is_ok_and(|run| run.totals.cost_figure() <= to_beat * PROMISING) {
                 return Ok(true);
             }
         }
@@ -166,11 +166,10 @@ impl Bench<'_> {
     fn with_least_salt(&self, remedy: Remedy) -> Result<Remedy> {
         let JobChange::Salt { ways, .. } = remedy.change else { return Ok(remedy) };
         for change in (1..ways.ilog2()).filter_map(|power| remedy.change.salted(1 << power)) {
-            let salted = self.tuning.subject.with(&change.edits())?;
-            let after = Run::from(&salted.with(&remedy.conf)?.estimate()?);
-            let is_as_good = after.cost() <= remedy.after.cost() * AS_GOOD;
-            if is_as_good && self.tuning.judge(&salted, &remedy.conf, true)?.rank.flaw().is_none() {
-                return Ok(Remedy { set: change.edits(), change, after, ..remedy });
+            let salted = self.tuning.subject.with(&change.edits())?.with(&remedy.conf)?;
+            let is_as_good = salted.likely()?.totals.cost_figure() <= remedy.after.cost() * AS_GOOD;
+            if is_as_good && self.tuning.judge(&salted, &remedy.conf)?.rank.flaw().is_none() {
+                return Ok(Remedy { set: change.edits(), change, after: Run::from(&salted.estimate()?), ..remedy });
             }
         }
         Ok(remedy)

@@ -3,6 +3,7 @@
 mod advice;
 mod headroom;
 mod knobs;
+mod ladder;
 mod levers;
 mod nodes;
 mod notes;
@@ -32,7 +33,7 @@ use crate::{
     engine::{self, WhatIf},
     outcome::{Estimate, Fidelity, Risk},
     scenario::{Scenario, format::Node},
-    settings::{Key, keys},
+    settings::{Conf, Key, keys},
 };
 use search::{Found, Search};
 use space::Space;
@@ -157,6 +158,8 @@ pub fn tune(scenario: &Scenario, what_if: &WhatIf, options: &TuneOptions, progre
 struct Tuning<'a> {
     subject: Subject,
     today: Estimate,
+    /// The run under the job's own settings, if today's are others.
+    own: Option<Estimate>,
     /// Why today's settings are not safe, and whether that shows only under stress.
     todays_flaw: Option<(Flaw, bool)>,
     options: &'a TuneOptions,
@@ -172,7 +175,20 @@ impl<'a> Tuning<'a> {
             Some(flaw) => Some((flaw, false)),
             None => safety.flaw_under_stress(&subject, &today)?.map(|flaw| (flaw, true)),
         };
-        Ok(Self { subject, today, todays_flaw, options, safety, progress })
+        let unset = Subject::new(&subject.scenario, &WhatIf { conf: Conf::new(), ..subject.what_if.clone() });
+        let is_set = options.goal == Goal::Cost && !subject.what_if.conf.is_empty();
+        let own = is_set.then(|| unless_refused(unset.likely())).transpose()?.and_then(Result::ok);
+        if own.is_some() {
+            safety.hold_to(&Safety::new(&unset, own.as_ref(), options.goal, options.margin)?);
+        }
+        Ok(Self { subject, today, own, todays_flaw, options, safety, progress })
+    }
+
+    /// How far a saving may cut what is `now`. It is reckoned from the job's own settings, unless today's are past
+    /// that, so that advice which is tuned again has no further to go.
+    fn floor<T: Ord>(&self, below: impl Fn(&Estimate) -> T, now: T) -> T {
+        let of_own = self.own.as_ref().map(&below).filter(|floor| *floor <= now);
+        of_own.into_iter().fold(below(&self.today), T::max)
     }
 
     fn max_container(&self) -> Bytes {
@@ -186,13 +202,26 @@ impl<'a> Tuning<'a> {
         let saving = self.options.goal == Goal::Cost && self.todays_flaw.is_none() && self.options.axes.is_empty();
         let kept = self.options.keeps(keys::EXECUTOR_CORES) && shapes::keeps_count(self);
         let slowdown = if kept { SLOWDOWN_ON_KEPT_CORES } else { SLOWDOWN };
-        self.options.deadline.or((saving || choosing_nodes).then(|| self.today.totals.duration.times(slowdown)))
+        let slowest = |run: &Estimate| run.totals.duration.times(slowdown);
+        // As for a floor: the time that advice has added counts against the next.
+        let of_own = self.own.as_ref().filter(|own| own.range.failed_replicas == 0).map(slowest);
+        let of_own = of_own.filter(|limit| *limit >= self.today.totals.duration);
+        let usual = of_own.into_iter().fold(slowest(&self.today), Time::min);
+        self.options.deadline.or((saving || choosing_nodes).then_some(usual))
     }
 
     /// What one run shows against its settings, the deadline included.
     fn flaw(&self, run: &Estimate) -> Option<Flaw> {
-        let late = self.deadline().is_some_and(|deadline| run.totals.duration > deadline);
-        self.safety.flaw(run).or(late.then_some(Flaw::TooSlow))
+        self.safety.flaw(run).or(self.is_late(run).then_some(Flaw::TooSlow))
+    }
+
+    /// A stated deadline must hold over the whole range. A slowdown is of one likely time against another.
+    fn time_of(&self, run: &Estimate) -> Time {
+        if self.options.deadline.is_some() { run.range.duration.max } else { run.totals.duration }
+    }
+
+    fn is_late(&self, run: &Estimate) -> bool {
+        self.deadline().is_some_and(|deadline| self.time_of(run) > deadline)
     }
 
     /// The replay is judged under the real run's own settings, whatever else the user asks.
@@ -201,6 +230,9 @@ impl<'a> Tuning<'a> {
         if scenario.file.observed.is_none() || !scenario.edits().is_empty() {
             return Ok(None);
         }
+        if !self.subject.what_if.changes(scenario) && self.subject.what_if.seed == 0 {
+            return Ok(Fidelity::of(scenario, &self.today));
+        }
         let replay = unless_refused(Subject::new(scenario, &WhatIf::default()).estimate())?;
         Ok(replay.ok().and_then(|replay| Fidelity::of(scenario, &replay)))
     }
@@ -208,19 +240,20 @@ impl<'a> Tuning<'a> {
     fn search(&self) -> Result<Found> {
         if self.options.axes.is_empty() {
             let search = Search::new(self, self.subject.clone(), Space::of_settings(self));
-            let today = search.today()?;
+            let today = search.today();
             let needs_no_cure = self.options.goal != Goal::Cost && today.rank.flaw().is_none();
-            search.finish(if needs_no_cure { today } else { search.descend(search.starts()?)? })
+            let best = if needs_no_cure { today } else { search.unless_needless(search.descend(search.starts()?)?) };
+            Ok(search.finish(best))
         } else {
             let search = Search::new(self, self.subject.clone(), Space::of_axes(self));
-            search.finish(search.exhaust()?)
+            Ok(search.finish(search.exhaust()?))
         }
     }
 
     /// None is claimed for a job of which the log shows only a part.
     fn headroom(&self, subject: &Subject) -> Result<Option<Headroom>> {
         let is_whole = !self.today.risks.iter().any(Risk::hides_work);
-        is_whole.then(|| headroom::of(subject, &self.safety)).transpose()
+        is_whole.then(|| headroom::of(subject, &self.safety, self.today.range.is_large)).transpose()
     }
 
     fn conclude(&self, found: &Found, mut advice: Advice) -> Result<Advice> {
@@ -239,7 +272,7 @@ impl<'a> Tuning<'a> {
                 advice.conf = advice.changes.iter().map(|change| (change.key.clone(), change.to.clone())).collect();
                 advice.after = Run::from(&after);
             }
-            with_margin = subject.grown(1.0 + self.options.margin).estimate()?.risks;
+            with_margin = subject.grown(1.0 + self.options.margin).likely()?.risks;
             advice.notes.extend(notes::remarks(self, found, &advice, &after, &with_margin)?);
         }
         advice.remedies = levers::rank(self, &advice)?;

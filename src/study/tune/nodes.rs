@@ -67,8 +67,14 @@ pub(super) fn choose(tuning: &Tuning<'_>, choices: &mut Vec<NodeChoice>) -> Resu
     ranked.sort_by(|a, b| a.0.order(&b.0));
     let tried = ranked.iter().map(|(.., found)| found.tried).sum();
     *choices = ranked.iter().map(|(_, choice, _)| choice.clone()).chain(too_small).collect();
-    let nothing =
-        Found { base: tuning.subject.clone(), conf: Values::new(), flaw: Some(Flaw::Refused), unproven: None, tried };
+    let nothing = Found {
+        base: tuning.subject.clone(),
+        conf: Values::new(),
+        flaw: Some(Flaw::Refused),
+        unproven: None,
+        tried,
+        is_spent: false,
+    };
     Ok(ranked.into_iter().next().map_or(nothing, |(.., found)| Found { tried, unproven: None, ..found }))
 }
 
@@ -88,7 +94,7 @@ impl Start<'_> {
     fn end(self, bar: Option<Rank>) -> Result<(Rank, Packing, Found)> {
         let is_finalist = bar.is_none_or(|bar| self.promise() <= bar);
         let best = if is_finalist { self.search.descend(self.candidates)? } else { search::best(self.candidates) };
-        Ok((best.rank, self.packing, self.search.finish(best)?))
+        Ok((best.rank, self.packing, self.search.finish(best)))
     }
 }
 
@@ -146,11 +152,11 @@ fn pack(tuning: &Tuning<'_>, node: &Node, cores: u32, count: u32) -> Option<Pack
 fn space(tuning: &Tuning<'_>, node: &Node, Packing { cores, heap, per_node }: Packing) -> Space {
     let (settings, (_, count)) = (&tuning.today.settings, executors(tuning));
     let ladder = if keeps_count(tuning) {
-        Knob::ladder(vec![count.into()], count.into(), |_| resized(tuning, cores, count))
+        Knob::ladder(vec![(count.into(), false)], count.into(), |_| resized(tuning, cores, count))
     } else {
         let today = f64::from(settings.executor_cores) * f64::from(count) / f64::from(cores * per_node);
         let nodes = (-9..=9).map(|step| (today * libm::exp2(f64::from(step) / 4.0)).round().max(1.0) as u64);
-        Knob::ladder(nodes.collect(), today as u64, |nodes| {
+        Knob::ladder(nodes.map(|nodes| (nodes, false)).collect(), today as u64, |nodes| {
             resized(tuning, cores, (nodes as u32).saturating_mul(per_node))
         })
     };

@@ -51,6 +51,11 @@ pub(super) fn remarks(
     if tuning.options.goal == Goal::Cost && tuning.options.axes.is_empty() && tuning.options.nodes.is_empty() {
         remarks.extend(unproven_saving(found, after)?);
         remarks.extend(least_memory(tuning, after));
+        remarks.extend((found.is_spent && advice.finding == Finding::Change).then(|| {
+            "This job is slow to simulate, so the search was cut short. Tuning again with these settings as --conf may \
+             save a little more."
+                .to_owned()
+        }));
     }
     Ok(remarks)
 }
@@ -85,7 +90,7 @@ fn against_diagnosis(tuning: &Tuning<'_>, advice: &Advice, after: &Estimate) -> 
 /// The cheapest settings that only the lack of evidence rules out.
 fn unproven_saving(found: &Found, after: &Estimate) -> Result<Option<String>> {
     let Some(conf) = &found.unproven else { return Ok(None) };
-    let Ok(run) = unless_refused(found.base.with(conf)?.estimate())? else { return Ok(None) };
+    let Ok(run) = unless_refused(found.base.with(conf)?.likely())? else { return Ok(None) };
     let saving = 1.0 - run.totals.cost_figure() / after.totals.cost_figure();
     let risk = run.risks.iter().filter(|risk| !risk.hides_work()).max_by_key(|risk| risk.shortfall);
     Ok(risk.filter(|_| saving >= NOTABLE_SAVING).map(|risk| {

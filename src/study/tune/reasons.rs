@@ -31,15 +31,18 @@ fn without(tuning: &Tuning<'_>, found: &Found, name: &str, after: &Estimate) -> 
     let mut conf = found.conf.clone();
     conf.retain(|key, _| key != name && !(name == keys::OFF_HEAP_SIZE.name && key == keys::OFF_HEAP_ENABLED.name));
     let subject = found.base.with(&conf)?;
-    let Ok(run) = unless_refused(subject.estimate())? else { return Ok(Some(Flaw::Refused.phrase().to_owned())) };
+    let Ok(run) = unless_refused(subject.likely())? else { return Ok(Some(Flaw::Refused.phrase().to_owned())) };
     if let Some(flaw) = tuning.flaw(&run) {
         return Ok(Some(flaw.phrase().to_owned()));
     }
-    if tuning.safety.flaw_under_stress(&subject, &run)?.is_some() {
-        return Ok(Some("has no safety margin".to_owned()));
-    }
     let percent = (Run::from(&run).cost() / Run::from(after).cost() - 1.0) * 100.0;
+    // The whole stress test is spared a change that has a reason already.
+    let is_fragile = match percent {
+        1.0.. => tuning.safety.glance(&subject)?.is_none_or(|run| tuning.safety.strain_of_probe(&run).is_some()),
+        _ => tuning.safety.flaw_under_stress(&subject, &run)?.is_some(),
+    };
     Ok(match percent {
+        _ if is_fragile => Some("has no safety margin".to_owned()),
         200.0.. => Some(format!("costs {:.0} times as much", percent / 100.0 + 1.0)),
         1.0.. => Some(format!("costs {percent:.0}% more")),
         _ => None,

@@ -1,8 +1,5 @@
-//! The search. Its ladder is the long list of heap sizes, or of node counts, and its knobs are the other settings.
-//!
-//! Spills are stepped, and more memory can spill more, so nothing here bisects. The ladder is scanned from end to end
-//! at two starts. Then each knob is turned, and at each of its levels the ladder is fitted again, since a smaller task
-//! pays only once the heap follows it down. Both go on past steps that gain nothing.
+//! The search. Each round turns every knob from the best settings so far, and fits the ladder again at each of its
+//! levels, since a smaller task pays only once the heap follows it down. Then it puts the gains together.
 
 use std::{
     collections::HashMap,
@@ -13,30 +10,47 @@ use rayon::prelude::*;
 
 use super::{
     Tuning,
-    rank::{EFFORT, Rank, Trial},
-    space::{Knob, Position, Space},
+    rank::{Depth, EFFORT, Rank, Trial},
+    space::{Direction, Knob, Position, Space, moved},
 };
 use crate::{
     Result,
     study::{Flaw, Values, grid::coordinates, in_order, subject::Subject},
 };
 
-/// Fitting the ladder ends after this many steps in a row that gain nothing.
-const PATIENCE: usize = 3;
-/// The same for the turn of a knob, where each step fits the ladder.
-const TURN_PATIENCE: usize = 2;
 /// A start that costs this many times the best so far is not followed up.
 const NEAR: f64 = 1.6;
-/// Each round moves one knob.
+/// Nor is a knob turned on from a level that does.
+const FAR_BEHIND: f64 = 1.25;
+/// A thorough turn goes on past so many levels in a row that gain nothing, and any other past one.
+const LONG_TURN: usize = 4;
 const MOST_ROUNDS: usize = 6;
-/// Fixed, since which settings get the stress test must not depend on the count of threads.
-const STRESSED_AT_ONCE: usize = 2;
+/// Settings that are safe as they are stay so, unless a change saves this much besides its penalty.
+const LEAST_GAIN: f64 = 1.008;
+
+/// How hard a part of the search looks.
+#[derive(Clone, Copy)]
+pub(super) struct Pass {
+    pub depth: Depth,
+    /// A walk ends after this many steps in a row that gain nothing.
+    pub patience: usize,
+    /// Whether it tries the values between the round ones.
+    pub is_fine: bool,
+    /// Whether it fits the ladder to settings that are sound as they are.
+    pub refits: bool,
+}
+
+const QUICK: Pass = Pass { depth: Depth::Glance, patience: 1, is_fine: false, refits: true };
+const THOROUGH: Pass = Pass { patience: 2, is_fine: true, ..QUICK };
+/// Where cost and not safety has settled the ladder, a knob that is worth turning gains without it.
+const HASTY: Pass = Pass { depth: Depth::Screen, refits: false, ..QUICK };
 
 #[derive(Clone)]
 pub(super) struct Candidate {
-    /// `None` for today's settings, where a grid does not hold them.
-    at: Option<Position>,
+    /// Empty for today's settings, where a grid does not hold them.
+    pub at: Position,
     pub rank: Rank,
+    pub trial: Trial,
 }
 
 /// The end of a search: the best settings, or the nearest miss.
@@ -48,14 +62,15 @@ pub(super) struct Found {
     /// The cheapest that were tried and that only a lack of evidence rules out.
     pub unproven: Option<Values>,
     pub tried: usize,
+    /// Whether the search ran out of effort, and so may have stopped short.
+    pub is_spent: bool,
 }
 
 pub(super) struct Search<'a> {
     tuning: &'a Tuning<'a>,
     base: Subject,
-    space: Space,
-    /// By position, and whether it was put under stress.
-    known: Mutex<HashMap<(Position, bool), Trial>>,
+    pub space: Space,
+    known: Mutex<HashMap<(Position, Depth), Trial>>,
 }
 
 impl<'a> Search<'a> {
@@ -66,78 +81,146 @@ impl<'a> Search<'a> {
     /// The best along the ladder with the other knobs as they are today, and the best with smaller tasks.
     pub fn starts(&self) -> Result<[Candidate; 2]> {
         let levels = |pick: fn(&Knob) -> usize| self.space.knobs.iter().map(pick).collect::<Position>();
-        let (today, sizing) = (levels(|knob| knob.today), self.space.sizing);
-        // One knob alone may show no gain: AQE packs more partitions together again, unless its size falls too.
-        let finer = [&levels(Knob::roomier)[..sizing], &today[sizing..]].concat();
-        let (plain, fine) = (self.scan(&today)?, self.scan(&finer)?);
+        let today = levels(|knob| knob.today);
+        let finer = self.space.with_smaller_tasks(&today);
+        let plain = self.start(today, Rank::WORST)?;
+        let fine = match plain.rank.flaw() {
+            None if self.is_large() => self.start(moved(&finer, 0, plain.at[0]), plain.rank)?,
+            _ => self.start(finer, Rank::WORST)?,
+        };
         let stuck = plain.rank.flaw().is_some() && fine.rank.flaw().is_some();
-        Ok([plain, if stuck { best([fine, self.scan(&levels(|knob| knob.roomiest))?]) } else { fine }])
+        Ok([plain, if stuck { best([fine, self.start(levels(|knob| knob.roomiest), Rank::WORST)?]) } else { fine }])
     }
 
-    fn scan(&self, at: &Position) -> Result<Candidate> {
-        let ladder = &self.space.knobs[0];
-        let levels = (0..ladder.levels.len()).filter(|level| level.abs_diff(ladder.today) % PATIENCE == 0);
-        let along = levels.chain([0, ladder.roomiest]).map(|level| moved(at, 0, level));
-        self.best_of(along.collect(), Candidate { at: Some(at.clone()), rank: Rank::WORST })
+    fn start(&self, at: Position, bar: Rank) -> Result<Candidate> {
+        let (top, pass) = (moved(&at, 0, self.space.knobs[0].roomiest), Pass { patience: 3, ..QUICK });
+        let mut found = self.fit(at, bar, if self.is_large() { QUICK } else { pass })?;
+        if found.rank.flaw().is_some() && bar.flaw().is_some() {
+            found = best([found, self.fit(top, bar, pass)?]);
+        }
+        self.confirm(found, bar, false)
     }
 
-    /// The end of a descent from the better start, and from the other if that is not far behind.
-    pub fn descend(&self, starts: [Candidate; 2]) -> Result<Candidate> {
-        let [first, second] =
-            if starts[1].rank < starts[0].rank { [1, 0] } else { [0, 1] }.map(|at| starts[at].clone());
-        let end = self.descend_from(first)?;
-        let is_near = end.rank.flaw().is_none() && second.rank < end.rank.times(NEAR);
-        Ok(if is_near && !self.is_spent() { best([end, self.descend_from(second)?]) } else { end })
+    fn is_large(&self) -> bool {
+        self.tuning.today.range.is_large
+    }
+
+    /// The end of a descent from the better start, and on from there if smaller tasks gain. If runs are cheap, the other is followed up too, and the descent
+    /// goes on with more patience.
+    pub fn descend(&self, mut starts: [Candidate; 2]) -> Result<Candidate> {
+        starts.sort_by(|a, b| a.rank.order(&b.rank));
+        let [first, second] = starts;
+        let mut end = self.descend_from(first, QUICK)?;
+        let leap = self.start(self.space.with_smaller_tasks(&end.at), end.rank)?;
+        if leap.rank < end.rank {
+            end = self.descend_from(leap, QUICK)?;
+        }
+        if !self.is_large() {
+            if end.rank.flaw().is_none() && second.rank < end.rank.times(NEAR) {
+                end = best([end, self.descend_from(second, QUICK)?]);
+            }
+            end = self.descend_from(end, THOROUGH)?;
+        }
+        let polished = self.fit(end.at.clone(), end.rank, Pass { is_fine: true, ..QUICK })?;
+        let polished = self.confirm(polished, end.rank, true)?;
+        Ok(best([end, polished]))
     }
 
     /// Today's settings as they stand.
-    pub fn today(&self) -> Result<Candidate> {
-        Ok(Candidate { at: None, rank: self.tuning.judge(&self.base, &Values::new(), true)?.rank })
+    pub fn today(&self) -> Candidate {
+        let trial = self.tuning.judge_today();
+        Candidate { at: Position::new(), rank: trial.rank, trial }
     }
 
-    /// Moves one knob at a time, with the ladder, for as long as that gains.
-    fn descend_from(&self, mut best: Candidate) -> Result<Candidate> {
-        for _ in 0..MOST_ROUNDS {
-            let Some(at) = best.at.clone() else { break };
+    /// `found`, unless today's settings are safe and nearly as good.
+    pub fn unless_needless(&self, found: Candidate) -> Candidate {
+        let today = self.today();
+        if today.rank.flaw().is_none() && today.rank <= found.rank.times(LEAST_GAIN) { today } else { found }
+    }
+
+    fn descend_from(&self, mut best: Candidate, pass: Pass) -> Result<Candidate> {
+        for _ in (0..MOST_ROUNDS).take_while(|_| !self.is_spent()) {
+            let is_hasty = self.is_large() && self.tuning.options.deadline.is_none();
+            let turning = if is_hasty && self.is_clear_of_flaws(&best)? { HASTY } else { pass };
             let knobs = self.space.knobs.iter().enumerate().skip(1);
-            let directions = knobs
-                .flat_map(|(knob, it)| it.directions(at[knob]).into_iter().map(move |direction| (knob, direction)));
-            let directions: Vec<_> = [(0, vec![at[0]])].into_iter().chain(directions).collect();
-            let turns = directions.par_iter().with_max_len(1).map(|(knob, direction)| self.turn(&at, *knob, direction));
-            let passed = in_order(turns)?.concat();
-            if self.is_spent() {
-                return self.best_of([self.combine(&at, &passed)?, passed].concat(), best);
+            let turns = knobs.flat_map(|(knob, it)| {
+                it.turns(best.at[knob], pass.is_fine).into_iter().map(move |levels| (knob, levels))
+            });
+            let turns: Vec<_> = turns.collect();
+            let gains = turns.par_iter().with_max_len(1).map(|(knob, levels)| self.turn(&best, *knob, levels, turning));
+            let mut gains = in_order(gains)?.concat();
+            gains.sort_by(|a, b| a.1.rank.order(&b.1.rank));
+            let mut contenders = self.combine(&best, &gains, turning)?;
+            contenders.extend(gains.into_iter().map(|(_, gain)| gain));
+            let before = best.rank;
+            for contender in contenders {
+                if contender.rank < best.rank {
+                    let confirmed = self.confirm(contender, best.rank, pass.is_fine)?;
+                    best = self::best([best, confirmed]);
+                }
             }
-            best = self.best_of(passed, best)?;
-            if best.at.as_ref() == Some(&at) {
+            if !best.rank.gains_on(before) {
                 break;
             }
         }
         Ok(best)
     }
 
-    /// Makes the best turn of each knob among `passed`, one upon another while they gain. Gives the positions it passed.
-    fn combine(&self, from: &Position, passed: &[Position]) -> Result<Vec<Position>> {
-        let ranked = |positions: &[Position]| {
-            let mut ranked =
-                positions.iter().map(|at| Ok((self.rank(at, false)?, at.clone()))).collect::<Result<Vec<_>>>()?;
-            ranked.sort_by(|a, b| a.0.order(&b.0));
-            Ok::<_, crate::Error>(ranked)
-        };
-        let (start, mut tried) = (self.rank(from, false)?, Vec::new());
-        let (mut record, mut at, mut is_turned) = (start, from.clone(), vec![false; from.len()]);
-        for (_, gain) in ranked(passed)?.into_iter().take_while(|(rank, _)| *rank < start) {
-            let Some(knob) = (1..from.len()).find(|knob| gain[*knob] != from[*knob] && !is_turned[*knob]) else {
-                continue;
-            };
-            is_turned[knob] = true;
-            let visited = if at == *from { vec![gain] } else { self.refit_ladder(&at, knob, gain[knob])?.0 };
-            if let Some(better) = ranked(&visited)?.into_iter().next().filter(|(rank, _)| *rank < record) {
-                (record, at) = better;
+    /// Whether it is safe, and one step down the ladder would be too, were it not for the deadline.
+    fn is_clear_of_flaws(&self, candidate: &Candidate) -> Result<bool> {
+        let below = self.space.knobs[0].beyond(candidate.at[0], Direction::Down, false).into_iter().next();
+        let below = below.map(|level| self.probe(moved(&candidate.at, 0, level), candidate.rank, Depth::Glance));
+        let flaw = below.transpose()?.and_then(|below| below.rank.flaw());
+        Ok(candidate.rank.flaw().is_none() && flaw <= Some(Flaw::TooSlow))
+    }
+
+    /// Fits the ladder at each of a knob's `levels` in turn, for as long as that gains. Gives those that beat `from`.
+    fn turn(&self, from: &Candidate, knob: usize, levels: &[usize], pass: Pass) -> Result<Vec<(usize, Candidate)>> {
+        let it = &self.space.knobs[knob];
+        let (mut gains, mut last, mut record, mut idle) = (Vec::new(), from.clone(), from.rank, 0);
+        for level in levels {
+            let next = self.fit(self.space.turned(&last.at, knob, *level), record, pass)?;
+            let is_far_behind = record.flaw().is_none()
+                && (next.trial.priced > record.times(FAR_BEHIND) || next.rank.flaw() == Some(Flaw::TooSlow));
+            // Another size of executor has to show some promise at once.
+            let is_stranger = !pass.is_fine && !it.is_in_line(from.at[knob], *level);
+            idle = if next.rank < record { 0 } else { idle + 1 + usize::from(is_stranger) };
+            record = record.min(next.rank);
+            gains.extend((next.rank < from.rank).then(|| (knob, next.clone())));
+            if idle > if pass.is_fine { LONG_TURN } else { 1 } || is_far_behind && !pass.is_fine {
+                break;
             }
-            tried.extend(visited);
+            last = if next.rank.flaw().is_none() { next } else { last };
         }
-        Ok(tried)
+        Ok(gains)
+    }
+
+    /// Makes the best turn of each knob among `gains`, one upon another where they gain. The best comes first.
+    fn combine(&self, from: &Candidate, gains: &[(usize, Candidate)], pass: Pass) -> Result<Vec<Candidate>> {
+        let (mut chain, mut is_turned) = (Vec::<Candidate>::new(), vec![false; from.at.len()]);
+        for (knob, gain) in gains.iter().filter(|(knob, _)| !std::mem::replace(&mut is_turned[*knob], true)) {
+            match chain.last() {
+                None => chain.push(gain.clone()),
+                Some(last) => {
+                    let next = self.fit(self.space.turned(&last.at, *knob, gain.at[*knob]), last.rank, pass)?;
+                    chain.extend((next.rank < last.rank).then_some(next));
+                }
+            }
+        }
+        let last = chain.last().unwrap_or(from);
+        chain.push(self.fit(last.at.clone(), from.rank, Pass { depth: Depth::Glance, refits: true, ..pass })?);
+        chain.reverse();
+        Ok(chain)
+    }
+
+    /// Holds a candidate to the whole rule of safety, and gives it more room if it needs that.
+    fn confirm(&self, candidate: Candidate, bar: Rank, is_fine: bool) -> Result<Candidate> {
+        if candidate.rank.flaw().is_some() {
+            return Ok(candidate);
+        }
+        let whole = self.examine(candidate.at.clone(), bar, Depth::Whole)?;
+        let pass = Pass { depth: Depth::Whole, is_fine, ..THOROUGH };
+        if whole.rank.flaw().is_none() { Ok(whole) } else { self.fit(candidate.at, bar, pass) }
     }
 
     /// Counted in events and not in time, so that the advice is the same on any machine.
@@ -145,119 +228,67 @@ impl<'a> Search<'a> {
         self.known().values().map(|trial| trial.events).sum::<u64>() > EFFORT
     }
 
-    /// The best of all positions, unless today's settings are better still.
+    /// The best of all positions, unless today's settings are better still. A tie goes to the earlier.
     pub fn exhaust(&self) -> Result<Candidate> {
         let lengths = || self.space.knobs.iter().map(|knob| knob.levels.len());
-        let all = (0..lengths().product()).map(|index| coordinates(lengths(), index)).collect();
-        self.best_of(all, self.today()?)
-    }
-
-    pub fn finish(&self, best: Candidate) -> Result<Found> {
-        let known =
-            self.known().iter().filter_map(|((at, _), it)| Some((it.unproven_cost?, at.clone()))).collect::<Vec<_>>();
-        let unproven = known.into_iter().min_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.cmp(&b.1)));
-        Ok(Found {
-            base: self.base.clone(),
-            conf: best.at.map(|at| self.space.conf(&at)).unwrap_or_default(),
-            flaw: best.rank.flaw(),
-            unproven: unproven.map(|(_, at)| self.space.conf(&at)),
-            tried: self.tried(),
+        let all = (0..lengths().product()).into_par_iter().with_max_len(1);
+        let mut ranked = in_order(all.map(|at| self.examine(coordinates(lengths(), at), Rank::WORST, Depth::Screen)))?;
+        ranked.sort_by(|a, b| a.rank.order(&b.rank));
+        // The batches are of a fixed size, since which settings get the stress test must not depend on the threads.
+        ranked.chunks(2).try_fold(self.today(), |found, batch| {
+            let tested = in_order(batch.par_iter().map(|it| self.examine(it.at.clone(), found.rank, Depth::Whole)))?;
+            Ok(tested.into_iter().fold(found, |found, other| best([found, other])))
         })
     }
 
-    fn tried(&self) -> usize {
-        self.known().keys().filter(|(_, stressed)| !stressed).count()
+    pub fn finish(&self, best: Candidate) -> Found {
+        let (is_spent, known) = (self.is_spent(), self.known());
+        let unproven = known.iter().filter_map(|((at, _), it)| Some((it.unproven_cost?, at)));
+        let unproven = unproven.min_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.cmp(b.1)));
+        Found {
+            is_spent,
+            base: self.base.clone(),
+            conf: if best.at.is_empty() { Values::new() } else { self.space.conf(&best.at) },
+            flaw: best.rank.flaw(),
+            unproven: unproven.map(|(_, at)| self.space.conf(at)),
+            tried: known.keys().filter(|(_, depth)| *depth == Depth::Screen).count(),
+        }
     }
 
-    /// Screens every position, and puts those that might beat `best` under stress, from the most promising down.
-    /// A tie goes to the earlier, so that the result does not depend on which thread ends first.
-    fn best_of(&self, positions: Vec<Position>, mut best: Candidate) -> Result<Candidate> {
-        let screen = |at: Position| Ok((self.rank(&at, false)?, at));
-        let mut ranked = in_order(positions.into_par_iter().with_max_len(1).map(screen))?;
-        ranked.sort_by(|a, b| a.0.order(&b.0));
-        for batch in ranked.chunks(STRESSED_AT_ONCE) {
-            let hopeful = batch.par_iter().filter(|(screened, _)| *screened < best.rank);
-            let tested = |(screened, at): &(Rank, Position)| {
-                screened.flaw().map_or_else(|| self.rank(at, true), |_| Ok(*screened))
-            };
-            for (rank, at) in in_order(hopeful.map(|it| Ok((tested(it)?, &it.1))))? {
-                if rank < best.rank {
-                    best = Candidate { at: Some(at.clone()), rank };
-                }
+    /// Judges a position ever more strictly, up to `depth`, for as long as it may beat `bar`.
+    pub fn examine(&self, at: Position, bar: Rank, depth: Depth) -> Result<Candidate> {
+        let rank = |trial: &Trial| trial.rank.penalized(self.space.penalty(&at));
+        let mut trial = self.trial(&at, Depth::Screen, None)?;
+        for further in [Depth::Glance, Depth::Whole].into_iter().filter(|further| *further <= depth) {
+            if trial.rank.flaw().is_none() && rank(&trial) < bar {
+                trial = self.trial(&at, further, Some(trial))?;
             }
         }
-        Ok(best)
+        Ok(Candidate { rank: rank(&trial), trial, at })
     }
 
-    /// Fits the ladder at each level of a direction in turn, for as long as that gains. Gives the positions it passed.
-    fn turn(&self, from: &Position, knob: usize, direction: &[usize]) -> Result<Vec<Position>> {
-        let (mut passed, mut record, mut idle) = (Vec::new(), self.rank(from, false)?, 0);
-        for level in direction {
-            let (visited, rank) = self.refit_ladder(from, knob, *level)?;
-            passed.extend(visited);
-            (record, idle) = if rank < record { (rank, 0) } else { (record, idle + 1) };
-            if idle == TURN_PATIENCE {
-                break;
-            }
-        }
-        Ok(passed)
-    }
-
-    /// Turns a knob, and goes up and down the ladder from where that should leave it. Gives the positions it passed,
-    /// and the best rank among them.
-    fn refit_ladder(&self, from: &Position, knob: usize, level: usize) -> Result<(Vec<Position>, Rank)> {
-        let (ladder, levels) = (&self.space.knobs[0], &self.space.knobs[knob].levels);
-        let start = ladder.nearest(ladder.levels[from[0]].weight * levels[level].weight / levels[from[knob]].weight);
-        let (turned, mut passed, mut least) = (moved(from, knob, level), Vec::new(), Rank::WORST);
-        let mut step = |level| {
-            let at = moved(&turned, 0, level);
-            let rank = self.rank(&at, false)?;
-            passed.push(at);
-            least = if rank < least { rank } else { least };
-            Ok::<_, crate::Error>(rank)
-        };
-        let first = step(start)?;
-        // Today's level pays no penalty, so it can win from further away.
-        if start.abs_diff(ladder.today) <= 2 * PATIENCE {
-            step(ladder.today)?;
-        }
-        for direction in [(0..start).rev().collect::<Vec<_>>(), (start + 1..ladder.levels.len()).collect()] {
-            let (mut record, mut idle) = (first, 0);
-            for level in direction {
-                let rank = step(level)?;
-                // More room than a sound run needs only costs more, and less does not mend a failure.
-                let is_futile = if level > start { rank.flaw().is_none() } else { rank.flaw() > Some(Flaw::Spills) };
-                (record, idle) = if rank < record { (rank, 0) } else { (record, idle + 1) };
-                if idle == PATIENCE || is_futile && idle > 0 {
-                    break;
-                }
-            }
-        }
-        Ok((passed, least))
-    }
-
-    fn rank(&self, at: &Position, stressed: bool) -> Result<Rank> {
-        let key = (at.clone(), stressed);
+    fn trial(&self, at: &Position, depth: Depth, so_far: Option<Trial>) -> Result<Trial> {
+        let key = (at.clone(), depth);
         if let Some(trial) = self.known().get(&key) {
-            return Ok(trial.rank);
+            return Ok(*trial);
         }
-        let trial = self.tuning.judge(&self.base, &self.space.conf(at), stressed)?;
+        let conf = self.space.conf(at);
+        let subject = self.base.with(&conf)?;
+        let trial = match so_far {
+            None => self.tuning.screen(subject, &conf)?,
+            Some(screened) if depth == Depth::Glance => self.tuning.glance(&subject, &conf, screened)?,
+            Some(_) => self.tuning.judge(&subject, &conf)?,
+        };
         self.known().insert(key, trial);
         (self.tuning.progress)();
-        Ok(trial.rank)
+        Ok(trial)
     }
 
-    fn known(&self) -> MutexGuard<'_, HashMap<(Position, bool), Trial>> {
+    fn known(&self) -> MutexGuard<'_, HashMap<(Position, Depth), Trial>> {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 pub(super) fn best([first, second]: [Candidate; 2]) -> Candidate {
     if second.rank < first.rank { second } else { first }
-}
-
-fn moved(at: &Position, knob: usize, level: usize) -> Position {
-    let mut at = at.clone();
-    at[knob] = level;
-    at
 }

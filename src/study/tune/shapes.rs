@@ -2,7 +2,7 @@
 
 use super::{
     Tuning,
-    knobs::{changed, whole},
+    knobs::{DEEPEST_CUT, changed, whole},
     search::Found,
     space::{Knob, Level},
 };
@@ -16,6 +16,8 @@ use crate::{
 
 /// More cores than this share a heap and a disk badly.
 const MOST_CORES: u32 = 5;
+/// Fewer executors are tried in steps of one such part of today's, and first in every fourth of those.
+const PARTS: u32 = 32;
 /// The machines that every cloud has: from 4 to 64 cores, each with 2 to 8 GiB.
 const COMMON_CORES: std::ops::RangeInclusive<u32> = 4..=64;
 const COMMON_MEMORY_PER_CORE: std::ops::RangeInclusive<Bytes> = Bytes::mib(1792)..=Bytes::gib(8);
@@ -38,6 +40,10 @@ pub(super) fn executors(tuning: &Tuning<'_>) -> (&'static Key, u32) {
     let count =
         settings.dynamic_allocation.map_or(settings.executor_instances, |_| totals.peak_executors.max(1) as u32);
     (settings.counting_keys().0, count)
+}
+
+fn cores_in_all(run: &Estimate) -> u64 {
+    run.totals.peak_executors * u64::from(run.settings.executor_cores)
 }
 
 /// Whether the user wants the number of executors left alone.
@@ -79,34 +85,49 @@ pub(super) fn shapes(tuning: &Tuning<'_>) -> Knob {
     }
     let (cores, (_, count)) = (settings.executor_cores, executors(tuning));
     let (saving, hurried) = (tuning.options.goal == Goal::Cost, tuning.options.deadline.is_some());
-    let less: &[f64] = if saving { &[0.125, 0.25, 0.5, 0.75] } else { &[] };
-    let more: &[f64] = if hurried { &[1.25, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 16.0] } else { &[] };
-    let recounted = less.iter().chain(more).map(|times| (cores, (f64::from(count) * times).ceil() as u32, Vec::new()));
-
-    let sizes = if settings.platform.rents_workers() { machines(tuning) } else { widths(settings, saving) };
     let total = cores.saturating_mul(count);
-    let regrouped =
-        sizes.iter().flat_map(|(width, machine)| [total / width, count].map(|count| (*width, count, machine.clone())));
-    let is_affordable =
-        |(width, count, _): &(u32, u32, _)| *count > 0 && (hurried || width.saturating_mul(*count) <= total);
-    let mut shapes: Vec<_> = recounted.chain(regrouped.filter(is_affordable)).collect();
-    shapes.retain(|(_, other, _)| *other == count || !keeps_count(tuning));
-    shapes.dedup();
-    let ends_roomy = shapes.last().is_some_and(|(width, _, machine)| *width < cores || !machine.is_empty());
-    let level = |(width, count, machine): (u32, u32, Changes)| {
-        Level::new([machine, resized(tuning, width, count)].concat(), f64::from(width) / f64::from(cores))
-    };
-    Knob::of(shapes.into_iter().map(level), ends_roomy)
+    let least = tuning.floor(|run| cores_in_all(run) / DEEPEST_CUT, total.into());
+    // Advice that is tuned again meets the steps that it was chosen from.
+    let own = tuning.own.as_ref().map(cores_in_all).filter(|own| own / DEEPEST_CUT <= total.into());
+    let at_most = own.map_or(total, |own| total.max(own as u32));
+    let more: &[f64] = if hurried { &[1.25, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 16.0] } else { &[] };
+    let sizes = if settings.platform.rents_workers() { machines(tuning) } else { widths(tuning, saving) };
+    let ends_roomy = sizes.last().is_some_and(|(width, machine)| *width < cores || !machine.is_empty());
+    let mut levels = Vec::new();
+    for (line, (width, machine)) in [(cores, Vec::new())].into_iter().chain(sizes).enumerate() {
+        let part_of = |cores: u32, share: f64| (f64::from(cores / width) * share).ceil() as u32;
+        let fewer = (1..PARTS)
+            .filter(|_| saving)
+            .map(|part| (part_of(at_most, f64::from(part) / f64::from(PARTS)), part % 4 != 0));
+        let fewer = fewer.filter(|(other, _)| u64::from(width) * u64::from(*other) >= least);
+        let round = more.iter().map(|share| part_of(total, *share)).chain([total / width, count]);
+        let mut counts: Vec<_> = fewer.chain(round.map(|other| (other, false))).collect();
+        counts.retain(|(other, _)| *other > 0 && (hurried || width.saturating_mul(*other) <= total));
+        counts.retain(|(other, _)| *other == count || !keeps_count(tuning));
+        counts.sort_unstable();
+        counts.dedup_by_key(|(other, _)| *other);
+        levels.extend(counts.into_iter().map(|(other, is_fine)| Level {
+            line,
+            amount: f64::from(width) * f64::from(other),
+            weight: f64::from(width) / f64::from(cores),
+            is_fine,
+            ..Level::new([machine.clone(), resized(tuning, width, other)].concat())
+        }));
+    }
+    let mut knob = Knob::of(levels, ends_roomy);
+    knob.levels[knob.today].amount = total.into();
+    knob
 }
 
 /// Other numbers of cores for an executor, from the most down.
-fn widths(settings: &Settings, saving: bool) -> Vec<(u32, Changes)> {
+fn widths(tuning: &Tuning<'_>, saving: bool) -> Vec<(u32, Changes)> {
+    let settings = &tuning.today.settings;
     let (cores, mut widths) = (settings.executor_cores, settings.platform.worker_cores());
     if widths.is_empty() {
-        widths.extend((1..=MOST_CORES).chain([cores / 2]));
+        widths.extend((1..=MOST_CORES).chain([cores / 2]).chain([6, 8].into_iter().filter(|width| *width < cores)));
     }
     widths.retain(|width| *width != cores && f64::from(*width) >= settings.task_cpus);
-    widths.retain(|width| *width < cores || saving && *width <= cores * 2);
+    widths.retain(|width| *width < cores || saving && *width <= MOST_CORES.max(cores * 2));
     widths.sort_unstable_by(|a, b| b.cmp(a));
     widths.dedup();
     widths.into_iter().map(|width| (width, Vec::new())).collect()
@@ -157,15 +178,14 @@ pub(super) fn offered_heaps(tuning: &Tuning<'_>) -> Option<Vec<Bytes>> {
 }
 
 /// Whether the platform would place these executors as they are set, and not round them up to its smallest.
-pub(super) fn is_offered(tuning: &Tuning<'_>, conf: &Conf, layout: &Layout) -> bool {
-    let Ok(settings) = Settings::resolve(conf) else { return false };
+pub(super) fn is_offered(tuning: &Tuning<'_>, conf: &Conf, settings: &Settings, layout: &Layout) -> bool {
     let today = &tuning.today;
     let is_as_today =
         (layout.container, settings.executor_cores) == (today.layout.container, today.settings.executor_cores);
     let least =
         settings.container.filter(|_| settings.platform.is_serverless()).map_or(Bytes::ZERO, |rules| rules.minimum);
     // Other nodes come with other limits.
-    let is_placed = conf.fits_cluster(&settings) || !tuning.options.nodes.is_empty();
+    let is_placed = conf.fits_cluster(settings) || !tuning.options.nodes.is_empty();
     (is_as_today || layout.container >= least) && (is_placed || !tuning.subject.conf().fits_cluster(&today.settings))
 }
 
@@ -182,9 +202,8 @@ pub(super) fn with_exact_sizes(tuning: &Tuning<'_>, mut found: Found) -> Found {
 pub(super) fn effect(key: &Key, before: &Estimate, after: &Estimate) -> Option<String> {
     let machines =
         [keys::DATABRICKS_NODE_TYPE, keys::DATABRICKS_NODE_CORES, keys::DATABRICKS_NODE_MEMORY, keys::GLUE_WORKER_TYPE];
-    let cores = |run: &Estimate| run.totals.peak_executors * u64::from(run.settings.executor_cores);
     if COUNTS.contains(&key) {
-        Some(format!("the job has {} cores in all, instead of {}", cores(after), cores(before)))
+        Some(format!("the job has {} cores in all, instead of {}", cores_in_all(after), cores_in_all(before)))
     } else if [keys::DYNAMIC_MIN, keys::DYNAMIC_INITIAL, keys::DATABRICKS_MIN_WORKERS].contains(&key) {
         Some("it may not be above the maximum".to_owned())
     } else if machines.contains(&key) {

@@ -70,7 +70,7 @@ fn today(tuning: &Tuning<'_>) -> String {
         None if tuning.today.layout.allocated() > tuning.max_container() => {
             format!("{now} the container is over the limit. ")
         }
-        None if tuning.options.deadline.is_some_and(|limit| tuning.today.totals.duration > limit) => {
+        None if tuning.options.deadline.is_some() && tuning.is_late(&tuning.today) => {
             format!("{now} the job misses the deadline. ")
         }
         None => String::new(),
@@ -175,7 +175,7 @@ fn obstacle(tuning: &Tuning<'_>, found: &Found) -> Result<String> {
             ));
         }
         (Some(flaw), _) => format!("it {}", flaw.phrase()),
-        (None, _) if found.flaw == Some(Flaw::TooSlow) => format!("it takes {}", run.totals.duration),
+        (None, _) if found.flaw == Some(Flaw::TooSlow) => format!("it may take {}", tuning.time_of(&run)),
         (None, _) => "it succeeds, but with no safety margin".to_owned(),
     };
     Ok(format!("At best, in containers of {}, {cause}.", run.layout.allocated()))
