@@ -34,11 +34,9 @@ fn daily(inputs: &Inputs, name: &str, runs: &[PathBuf], days: u64) -> PathBuf {
 
 pub fn year(inputs: &Inputs) -> Table {
     let mut table = Table::new(["365 logs of", "read", "learn", "ratio", "peak MB for 60", "for 365"]);
-    let generated = |tasks| vec![inputs.log(Large { tasks, stages: 10, ..Large::default() })];
+    let generated = vec![inputs.log(Large { tasks: 2_000, stages: 10, ..Large::default() })];
     let real = ["small", "medium", "base"].map(|run| project_file(&format!("tests/data/history/tpcds-q65-{run}.zstd")));
-    for (name, runs) in
-        [("tpcds-q65", real.to_vec()), ("2000-tasks", generated(2_000)), ("20000-tasks", generated(20_000))]
-    {
+    for (name, runs) in [("tpcds-q65", real.to_vec()), ("2000-tasks", generated)] {
         let folders = [60, 365].map(|days| daily(inputs, name, &runs, days));
         let logs: Vec<_> = eventlog::find_logs(&folders[1]).unwrap().iter().map(files::locate).collect();
         // Both use every processor.
