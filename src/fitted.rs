@@ -47,6 +47,8 @@ pub mod work {
     pub const SCAN: (f64, f64) = (0.0, 1.0);
     pub const CACHED_SCAN: (f64, f64) = (0.0, 0.2);
     pub const SHUFFLE_READ: (f64, f64) = (0.0, 0.1);
+    /// An RDD's records are deserialized one by one. A recorded `cogroup` takes about as long as a sort's whole task.
+    pub const OBJECT_READ: (f64, f64) = (0.0, 1.0);
     pub const SORT: (f64, f64) = (0.1, 0.8);
     pub const HASH: (f64, f64) = (0.7, 0.2);
     pub const BUILD: (f64, f64) = (0.5, 0.0);
@@ -284,6 +286,15 @@ pub mod import {
     /// How far the sizes of n such columns add up to more or less than that, over the root of n. A column that is
     /// as likely to be an `int` as a string stays within this nine times in ten.
     pub const COLUMN_DEVIATION: f64 = 13.0;
+    /// How far they may all be off together, for each of them. TPC-DS's fact tables have only numbers, and a mean of 6.3.
+    pub const COLUMN_BIAS: f64 = 5.5;
+    /// The last words of the names of columns that are taken for an `int`. Assumed.
+    pub const WHOLE_NUMBERS: &[&str] = &["sk", "count", "cnt", "quantity", "qty", "year", "month", "day", "hour"];
+    /// And those that are taken for money. Assumed.
+    pub const AMOUNTS: &[&str] = &[
+        "amount", "amt", "balance", "cash", "charge", "cost", "credit", "discount", "fee", "loss", "paid", "price",
+        "profit", "revenue", "tax", "total",
+    ];
     /// The most columns that a table likely has beyond the first and the last that are read. Assumed.
     pub const UNSEEN_COLUMNS: u64 = 6;
     /// The most columns that a table has, where no other table's ids bound them. Assumed.
@@ -315,7 +326,11 @@ pub mod import {
     /// How far `SizeEstimator`'s mean for like records differs from run to run. Recorded: 0.1.
     pub const SAMPLED_OBJECTS: f64 = 0.12;
     /// Rows of a window's group, where the log shows nothing of them. Assumed.
-    pub const WINDOW_GROUP: f64 = 100.0;
+    pub const WINDOW_GROUP: Bounded = Bounded { min: 1.0, likely: 100.0, max: 30_000.0 };
+    /// The same once a replay shows that they take a page, and so number over 4,096. Assumed.
+    pub const PAGED_GROUP: f64 = 10_000.0;
+    /// How far they may be from what the variance of a few partitions gives. Assumed.
+    pub const GROUP_SPREAD: f64 = 1.0;
     /// A key space this many times a task's keys is as good as endless: a key then recurs in one row of 2,000.
     pub const ENDLESS: f64 = 1000.0;
     /// Keys are clustered if they number this many times what random draws give. Recorded random keys: 1.00.

@@ -13,7 +13,7 @@ use crate::{
     limits,
     operators::{Effect, Flow, Part, Planned, Resize, Rows, Surroundings, Transform},
     scenario::{
-        format::Partitioning,
+        format::{Partitioning, Records},
         model::{DataId, Step},
     },
     units::Guess,
@@ -225,6 +225,7 @@ impl<'a> Planner<'a> {
         match step {
             Step::Tasks(_) | Step::Union => passes((0.0, 0.0)),
             Step::Scan(data) => passes(if self.app.data[*data].timed { work::CACHED_SCAN } else { work::SCAN }),
+            Step::Read(data) if self.app.data[*data].records == Records::Objects => passes(work::OBJECT_READ),
             Step::Read(_) => passes(work::SHUFFLE_READ),
             Step::Join { output, .. } | Step::Broadcast { output, .. } => joins(*output),
             Step::Apply(operator) => operator.plan(rows),

@@ -2,7 +2,7 @@
 
 use super::replay::Compared;
 use crate::{
-    fitted::import::{FITTED_ROW, LEAST_STEP_UP, LONGEST_STEP, NEAR_PAGES, NEAR_SPILL, STEP_DOWN},
+    fitted::import::{FITTED_ROW, LEAST_STEP_UP, LONGEST_STEP, NEAR_PAGES, NEAR_SPILL, PAGED_GROUP, STEP_DOWN},
     infer::stats::{figure, ratio},
     layout::Layout,
     operators::Unary,
@@ -19,12 +19,27 @@ const FURTHEST: Guess = Guess(2.0);
 /// Factors on the sizes that a stage's import assumed.
 #[derive(Clone)]
 pub struct Search {
-    assumed: Vec<(OperatorId, Bounded)>,
+    assumed: Vec<Assumed>,
     now: f64,
     low: Option<f64>,
     high: Option<f64>,
     /// The factor that came nearest, and how near.
     best: (f64, f64),
+}
+
+#[derive(Clone, Copy)]
+struct Assumed {
+    id: OperatorId,
+    size: Bounded,
+    is_group: bool,
+}
+
+impl Assumed {
+    fn times(self, factor: f64) -> f64 {
+        // A window's groups take no execution memory at all until they are large.
+        let from = if self.is_group && factor > 1.0 { PAGED_GROUP } else { self.size.likely };
+        (from * factor).min(self.size.at(FURTHEST)).max(self.size.min)
+    }
 }
 
 /// What a replay says of the sizes.
@@ -40,8 +55,10 @@ impl Search {
         let job = &*compared.job;
         let recipes = compared.facts.computes.iter().filter_map(|cache| job[*cache].recipe);
         let operators = recipes.chain([job[compared.id].root]).flat_map(|root| job.tree(root));
-        let assumed =
-            |id: OperatorId| Some((id, job[id].size().filter(|size| size.known == Some(Known::Assumed))?.bounded()));
+        let assumed = |id: OperatorId| {
+            let size = job[id].size().filter(|size| size.known == Some(Known::Assumed))?.bounded();
+            Some(Assumed { id, size, is_group: matches!(job[id].unary(), Some(Unary::Window(_))) })
+        };
         Self {
             assumed: operators.filter_map(assumed).collect(),
             now: 1.0,
@@ -63,7 +80,7 @@ impl Search {
         }
         *(if need > 1.0 { &mut self.low } else { &mut self.high }) = Some(self.now);
         let wanted = self.low.zip(self.high).map_or(self.now * need, |(low, high)| (low * high).sqrt());
-        let is_stuck = self.assumed.iter().all(|(_, size)| moved(*size, wanted) == moved(*size, self.now));
+        let is_stuck = self.assumed.iter().all(|assumed| assumed.times(wanted) == assumed.times(self.now));
         let is_over = is_last || is_stuck || error < NEAR_SPILL;
         let next = if is_over { self.best.0 } else { wanted };
         let has_moved = std::mem::replace(&mut self.now, next) != next;
@@ -75,20 +92,16 @@ impl Search {
     }
 
     fn resize(&self, compared: &mut Compared<'_>, precision: Option<f64>) {
-        for &(id, assumed) in &self.assumed {
-            let likely = moved(assumed, self.now);
-            let mut size = Bounded { likely, max: assumed.max.max(likely), ..assumed };
+        for assumed in &self.assumed {
+            let likely = assumed.times(self.now);
+            let mut size = Bounded { likely, max: assumed.size.max.max(likely), ..assumed.size };
             if let Some(near) = precision.map(|precision| Bounded::around(likely, precision)) {
                 size = Bounded { min: near.min.max(size.min), likely, max: near.max.min(size.max) };
             }
             let known = if precision.is_none() && self.now == 1.0 { Known::Assumed } else { Known::Fitted };
-            compared.job[id].resize(figure(size, known));
+            compared.job[assumed.id].resize(figure(size, known));
         }
     }
-}
-
-fn moved(size: Bounded, factor: f64) -> f64 {
-    (size.likely * factor).min(size.at(FURTHEST)).max(size.min)
 }
 
 fn finding(compared: &Compared<'_>, layout: &Layout) -> Finding {

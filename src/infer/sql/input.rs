@@ -155,7 +155,7 @@ pub fn cartesian(draft: &mut Draft<'_>, log: &StageLog<'_>, node: &PlanNode) -> 
     let mut flow = merged(draft, &log.run, right);
     flow.row_size = draft.plans.columns.row_size(right);
     flow.expose_bounds();
-    let buffer = Window { keys: Some(count(log.run.partitions as f64)), presorted: Some(true) };
+    let buffer = Window { keys: Some(count(log.run.partitions as f64)), group_rows: None, presorted: Some(true) };
     flow.apply(&mut draft.job, Unary::Window(buffer));
     flow.assume("that no setting moves the task count of its cartesian product");
     flow

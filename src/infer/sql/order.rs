@@ -8,15 +8,16 @@ use super::{
 };
 use crate::{
     eventlog::PlanNode,
-    fitted::{self, import::WINDOW_GROUP},
+    fitted::{self, import::{GROUP_SPREAD, WINDOW_GROUP}},
     infer::{
         draft::Draft,
         flow::Flow,
         log::StageLog,
-        stats::{self, count, ratio},
+        stats::{self, count, figure, ratio},
     },
     operators::{Sort, Unary, Window},
     scenario::format::Known,
+    units::Bounded,
 };
 
 const UNKNOWN_SORT_KEY: &str = "that its sort key is of a fixed width";
@@ -63,21 +64,21 @@ pub fn window(draft: &mut Draft<'_>, log: &StageLog<'_>, node: &PlanNode, child:
     let is_global = log.run.partitions == 1
         && text::lists(&node.description).len() < 3
         && log.nodes.iter().any(|node| node.description.contains("SinglePartition"));
-    let mut keys = 1.0;
-    if !is_global {
-        flow.assume("the size of its window's groups");
-        keys = (flow.rows / group_rows(log)).max(1.0);
-    }
-    let window = Window { keys: Some(count(keys)), presorted: (!follows_sort).then_some(true) };
+    let (keys, group_rows) = match group_rows(log) {
+        _ if is_global => (Some(count(1.0)), None),
+        Some(rows) => (None, Some(figure(Bounded::around(rows, GROUP_SPREAD), Known::Measured))),
+        None => (None, Some(figure(WINDOW_GROUP, Known::Assumed))),
+    };
+    let window = Window { keys, group_rows, presorted: (!follows_sort).then_some(true) };
     flow.apply(&mut draft.job, Unary::Window(window));
 }
 
 /// Groups fall into partitions at random, so the variance of tasks' rows over their mean is a typical row's group.
-fn group_rows(log: &StageLog<'_>) -> f64 {
+fn group_rows(log: &StageLog<'_>) -> Option<f64> {
     let rows = log.run.each(|task| task.shuffle_read_records);
     let median = stats::median(&rows);
     let rest: Vec<_> =
         rows.iter().map(|rows| if *rows > fitted::HEAVY_PARTITION * median { median } else { *rows }).collect();
     let is_packed = log.nodes.iter().any(|node| role(node) == Role::AdaptiveRead);
-    if is_packed || rows.len() < 2 { WINDOW_GROUP } else { ratio(stats::variance(&rest), stats::mean(&rest)).max(1.0) }
+    (!is_packed && rows.len() > 1).then(|| ratio(stats::variance(&rest), stats::mean(&rest)).max(1.0))
 }

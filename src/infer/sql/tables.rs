@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     eventlog::{Observed, PlanNode},
-    fitted::import::{COLUMN_DEVIATION, COLUMN_SIZE, UNSEEN_COLUMNS, WIDEST_TABLE},
+    fitted::import::{COLUMN_BIAS, COLUMN_DEVIATION, COLUMN_SIZE, UNSEEN_COLUMNS, WIDEST_TABLE},
     units::Bounded,
 };
 
@@ -124,7 +124,8 @@ impl Tables {
         let most = table.most_columns.max(fewest);
         let others = |count: u64| (count - table.sizes.len() as u64) as f64;
         let sum = |count: u64, deviations: f64| {
-            let sum = others(count) * COLUMN_SIZE + deviations * COLUMN_DEVIATION * others(count).sqrt();
+            let deviation = libm::hypot(COLUMN_DEVIATION * others(count).sqrt(), COLUMN_BIAS * others(count));
+            let sum = others(count) * COLUMN_SIZE + deviations * deviation;
             known + sum.clamp(others(count) * Type::Int.default_size(), others(count) * Type::Variable.default_size())
         };
         let likely = fewest + ((most - fewest) / 2).min(UNSEEN_COLUMNS);
@@ -143,8 +144,11 @@ impl Table {
         let count = all.iter().map(|item| text::width(item) as u64).sum();
         if read - start < count {
             self.narrow(count, count);
-            let longs = columns(all).filter(|(_, _, is_long)| *is_long);
-            self.sizes.extend(longs.map(|(name, ..)| (name.to_owned(), Type::Long.default_size())));
+            for (name, _, is_long) in columns(all) {
+                if let Some(kind) = if is_long { Some(Type::Long) } else { Type::suggested_by(name) } {
+                    self.sizes.entry(name.to_owned()).or_insert(kind.default_size());
+                }
+            }
         }
     }
 }

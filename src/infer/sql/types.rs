@@ -1,6 +1,6 @@
 //! The types of columns, as far as they decide the size of a row and the kind of a key.
 
-use crate::fitted::import::COLUMN_SIZE;
+use crate::fitted::import::{AMOUNTS, COLUMN_SIZE, WHOLE_NUMBERS};
 
 const FIXED_TYPES: [&str; 4] = ["double", "timestamp", "timestamp_ntz", "time"];
 const SHORT_TYPES: [&str; 4] = ["float", "boolean", "date", "void"];
@@ -47,6 +47,13 @@ impl Type {
             _ if FIXED_TYPES.contains(&name) => Self::Fixed,
             _ => Self::Variable,
         }
+    }
+
+    /// The type that the last word of a column's name suggests, for one that is no `bigint`.
+    pub fn suggested_by(column: &str) -> Option<Self> {
+        let word = column.rsplit('_').next()?.to_lowercase();
+        let kinds = [(WHOLE_NUMBERS, Self::Int), (AMOUNTS, Self::Fixed)];
+        kinds.into_iter().find(|(words, _)| words.contains(&word.as_str())).map(|(_, kind)| kind)
     }
 
     /// Whether it is a decimal that does not fit a long.

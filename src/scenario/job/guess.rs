@@ -9,12 +9,13 @@ use crate::{
 };
 
 impl Operator {
-    /// The size of the rows or objects that it gives or keeps, if it states one.
+    /// The size of the rows, objects or groups that it gives or keeps, if it states one.
     pub fn size(&self) -> Option<Figure> {
         match self {
             Self::Apply(Unary::Map(map), _) => map.row_size,
             Self::Apply(Unary::HashAggregate(aggregate), _) => aggregate.row_size,
             Self::Apply(Unary::Collection(collection), _) => collection.object_size,
+            Self::Apply(Unary::Window(window), _) => window.group_rows,
             Self::Join(join, _) => join.row_size,
             _ => None,
         }
@@ -30,6 +31,7 @@ impl Operator {
                 collection.object_size = Some(size);
                 collection.object_sizes.iter_mut().for_each(|Size(own)| *own *= change);
             }
+            Self::Apply(Unary::Window(window), _) => window.group_rows = Some(size),
             Self::Join(join, _) => join.row_size = Some(size),
             _ => {}
         }
