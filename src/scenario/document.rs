@@ -21,6 +21,31 @@ use crate::{
     settings::{Conf, Origin, is_modelled},
 };
 
+self_cell::self_cell!(
+    /// A file's name and text with their tree, which each set of edits starts from.
+    pub struct Parsed {
+        owner: (String, String),
+        #[covariant]
+        dependent: Document,
+    }
+    impl {Debug}
+);
+
+impl Parsed {
+    pub fn of(file: &str, text: &str) -> Result<Self> {
+        Self::try_new((file.to_owned(), text.to_owned()), |(file, text)| Document::parse(file, text))
+    }
+
+    pub fn file(&self) -> &str {
+        &self.borrow_owner().0
+    }
+
+    pub fn edited<'a>(&'a self, edits: &'a [Edit]) -> Result<Document<'a>> {
+        Document { edits, ..self.borrow_dependent().clone() }.edit()
+    }
+}
+
+#[derive(Clone, Debug)]
 pub struct Document<'a> {
     file: &'a str,
     text: &'a str,
@@ -32,9 +57,9 @@ pub struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub fn parse(file: &'a str, text: &'a str, edits: &'a [Edit]) -> Result<Self> {
+    fn parse(file: &'a str, text: &'a str) -> Result<Self> {
         let lines = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        let mut document = Self { file, text, lines, edits, root: empty_table(0..0) };
+        let mut document = Self { file, text, lines, edits: &[], root: empty_table(0..0) };
         let table = DeTable::parse(text).map_err(|cause| {
             document
                 .error(&cause)
@@ -42,7 +67,7 @@ impl<'a> Document<'a> {
         })?;
         document.root = Spanned::new(0..0, DeValue::Table(table.into_inner()));
         spelling::standardize(&mut document.root);
-        document.edit()
+        Ok(document)
     }
 
     /// The keys of a scenario that has no text, so that only what the edits bring has a place.

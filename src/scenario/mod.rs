@@ -19,7 +19,7 @@ use std::{
 };
 
 use crate::{Error, Result, error::did_you_mean, layout::Processes, settings::Conf, units::Guess};
-use document::{Cursor, Document};
+use document::{Cursor, Document, Parsed};
 use format::ScenarioFile;
 use job::Job;
 use model::Application;
@@ -46,16 +46,13 @@ pub struct Scenario {
 #[derive(Clone, Debug)]
 enum Source {
     /// The text is kept so that a message can point at its line.
-    Text {
-        file: String,
-        text: Arc<str>,
-    },
+    Text(Arc<Parsed>),
     Imported(Arc<ScenarioFile>),
 }
 
 impl Source {
     fn name(&self) -> &str {
-        if let Self::Text { file, .. } = self { file } else { "the imported scenario" }
+        if let Self::Text(text) = self { text.file() } else { "the imported scenario" }
     }
 }
 
@@ -82,7 +79,7 @@ impl Scenario {
 
     /// Reads a scenario's text. Messages call it `file`.
     pub fn parse(file: &str, text: &str) -> Result<Self> {
-        Self::build(Source::Text { file: file.to_owned(), text: text.into() }, Vec::new())
+        Self::build(Source::Text(Parsed::of(file, text)?.into()), Vec::new())
     }
 
     /// This scenario with further changes.
@@ -156,7 +153,7 @@ impl Scenario {
     fn build(source: Source, edits: Vec<Edit>) -> Result<Self> {
         let numbers;
         let document = match &source {
-            Source::Text { file, text } => Document::parse(file, text, &edits)?,
+            Source::Text(text) => text.edited(&edits)?,
             Source::Imported(file) => {
                 let keys = toml::Value::try_from(&**file).map_err(|cause| Error::Internal(cause.to_string()))?;
                 numbers = tree::numbers(&keys);
