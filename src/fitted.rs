@@ -204,7 +204,9 @@ pub const STRIDE: f64 = 0.125;
 /// the ranges of the fitted recordings hold that often.
 pub mod range {
     /// Memory spill on the logged data and plan, beyond what the guesses show.
-    pub const SPILL: f64 = 0.04;
+    pub const SPILL: f64 = 0.03;
+    /// The same from a run that did not spill, so that no spill confirms its sizes.
+    pub const FIRST_SPILL: f64 = 0.07;
     /// The error of disk spill over that.
     pub const DISK_OVER_MEMORY: f64 = 3.0;
     /// What another plan or an edited job adds, to spill and to time.
@@ -278,6 +280,13 @@ pub mod import {
     use std::ops::Range;
 
     use crate::{Bytes, Time, units::Bounded};
+
+    // The cluster.
+
+    /// No GC hides more of the heap than this leaves. Parallel, which hides the most, reports 0.89.
+    pub const LEAST_REPORTED: f64 = 0.8;
+    /// Dynamic allocation was refused executors if it wanted this many times the most that it got. Assumed.
+    pub const REFUSED_EXECUTORS: f64 = 1.5;
 
     // Spark's estimate of a join's side.
 

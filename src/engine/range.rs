@@ -62,6 +62,8 @@ impl Errors {
         let if_logged = |error: f64| if scenario.file.observed.is_some() { error } else { 0.0 };
         let error = |stated: Option<Share>, usual: f64| stated.map_or(if_logged(usual), |Share(error)| error);
 
+        let has_spilled = scenario.file.observed.as_ref().is_some_and(|run| run.memory_spill.0 > 0.0);
+        let spill = error(stated.spill, if has_spilled { usual::SPILL } else { usual::FIRST_SPILL });
         let growth = error(stated.growth, usual::GROWTH) * what_if.scale.doublings();
         let is_another_plan = !setup.plan.changed.is_empty() || !scenario.edits().is_empty();
         let plan = if is_another_plan { if_logged(usual::OTHER_PLAN) } else { 0.0 };
@@ -74,7 +76,7 @@ impl Errors {
         let [shorter, longer] = if doublings > 0.0 { [0.0, scaling] } else { [scaling, 0.0] };
         Self {
             rows: if_logged(usual::ROWS) + growth,
-            spill: libm::hypot(error(stated.spill, usual::SPILL), libm::hypot(growth, plan)),
+            spill: libm::hypot(spill, libm::hypot(growth, plan)),
             shorter: libm::hypot(time, shorter),
             longer: libm::hypot(time, longer),
         }

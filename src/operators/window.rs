@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Effect, Exec, Properties, Rows, TaskBuilder, Transform};
-use crate::{fitted::work, notation::{Count, Figure}};
+use crate::{
+    fitted::work,
+    notation::{Count, Figure},
+};
 
 /// A window function, which buffers one window partition at a time.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -29,7 +32,10 @@ impl Exec for Window {
 
     fn plan(&self, rows: &mut Rows) -> Effect {
         let stated = self.group_rows.map(|rows| Transform::Keys(1.0 / f64::from(rows).max(1.0)));
-        Effect { groups: stated.unwrap_or_else(|| rows.keys(self.keys, Some(false))), ..Effect::new(Transform::SAME, work::WINDOW) }
+        Effect {
+            groups: stated.unwrap_or_else(|| rows.keys(self.keys, Some(false))),
+            ..Effect::new(Transform::SAME, work::WINDOW)
+        }
     }
 
     fn build(&self, task: &mut TaskBuilder<'_>) {

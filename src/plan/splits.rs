@@ -59,14 +59,16 @@ impl FileSplits {
         let per_core = ((size + files * open_cost) / fewest as f64).floor();
         let split_size = per_core.max(open_cost).min(settings.max_partition_bytes.0 as f64).max(1.0);
         let (whole, end) = ((file_size / split_size).floor(), file_size % split_size);
-        let ends_per_pack = ((split_size + open_cost) / (end + open_cost)).floor().max(1.0);
-        let packs = if end > 0.0 || whole == 0.0 { (files / ends_per_pack).ceil() } else { 0.0 };
-        let splits = checked(files * whole + packs)? as f64;
-        let too_many = settings.max_file_partitions.map(f64::from).filter(|most| splits > *most);
-        let per_task = too_many.map_or(1.0, |most| {
+        let fitting = |piece: f64, limit: f64| ((limit + open_cost) / (piece + open_cost)).floor().max(1.0);
+        let packs_of = |each: f64| if end > 0.0 || whole == 0.0 { (files / each).ceil() } else { 0.0 };
+        let (mut ends_per_pack, mut per_task) = (fitting(end, split_size), 1.0);
+        let splits = checked(files * whole + packs_of(ends_per_pack))? as f64;
+        // `FilePartition.getFilePartitions` then packs the same pieces again, to a larger size.
+        if let Some(most) = settings.max_file_partitions.map(f64::from).filter(|most| splits > *most) {
             let desired = (size + files * (whole + end.min(1.0).ceil()) * open_cost) / most;
-            ((desired + open_cost) / (split_size + open_cost)).floor().max(1.0)
-        });
+            if whole == 0.0 { ends_per_pack = fitting(end, desired) } else { per_task = fitting(split_size, desired) }
+        }
+        let packs = packs_of(ends_per_pack);
         Ok(Self { files, file_size, split_size, whole, packs, ends_per_pack, per_task })
     }
 

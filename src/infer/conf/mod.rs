@@ -7,14 +7,13 @@ use std::collections::BTreeMap;
 use crate::{
     Bytes,
     eventlog::{Executor, Observed, Properties, Stage, most_at_once},
+    fitted::import::{LEAST_REPORTED, REFUSED_EXECUTORS},
     layout::Layout,
     settings::{Collector, Conf, Key, Kind, Master, Origin, Process, Settings, SparkVersion, keys::*},
 };
 
 /// Logs name their release from 1.3 on.
 const UNNAMED_RELEASE: &str = "1.2";
-/// No collector hides more of the heap than this leaves.
-const LEAST_REPORTED: f64 = 0.8;
 
 /// The settings of a run that the model uses, with what its executors and plans show filled in.
 ///
@@ -195,7 +194,7 @@ fn believe_executors(conf: &mut Conf, observed: &Observed) {
         Some(dynamic) => {
             let widest = observed.stages.iter().map(|stage| stage.task_count).max().unwrap_or(0);
             let wanted = (f64::from(widest.div_ceil(layout.slots)) * dynamic.ratio).min(f64::from(dynamic.max));
-            if wanted > 1.5 * f64::from(most) {
+            if wanted > REFUSED_EXECUTORS * f64::from(most) {
                 facts.push(counted(most.max(dynamic.min)));
             }
             let unasked = unasked_executors(observed, layout.slots).min(most);

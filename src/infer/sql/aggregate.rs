@@ -61,11 +61,11 @@ pub fn add(draft: &mut Draft<'_>, log: &StageLog<'_>, node: &PlanNode, child: &P
     let derived = draft.plans.columns.row_size(node);
     let output = Output { rows: kept, row_size: written_row_size(log, node).map_or(derived, Bounded::exactly) };
     let grouping = Grouping { keys, functions, partial, space, output };
+    flow.is_partial = partial;
     match role(node) {
-        Role::ObjectAggregate => object_aggregate(draft, child, flow, &grouping),
+        Role::ObjectAggregate => object_aggregate(draft, log, child, flow, &grouping),
         _ => hash_aggregate(draft, log, node, child, flow, &grouping),
     }
-    flow.is_partial = partial;
 }
 
 fn hash_aggregate(
@@ -104,7 +104,13 @@ fn hash_aggregate(
 }
 
 /// It falls back to sorting all of its input, in whatever order the keys come.
-fn object_aggregate(draft: &mut Draft<'_>, child: &PlanNode, flow: &mut Flow, grouping: &Grouping<'_>) {
+fn object_aggregate(
+    draft: &mut Draft<'_>,
+    log: &StageLog<'_>,
+    child: &PlanNode,
+    flow: &mut Flow,
+    grouping: &Grouping<'_>,
+) {
     let Grouping { partial, space, output, .. } = *grouping;
     let calls = |names: &[&str]| grouping.functions.iter().any(|call| names.iter().any(|name| call.contains(name)));
     let key_size = draft.plans.columns.key_size(&grouping.keys);
@@ -115,6 +121,13 @@ fn object_aggregate(draft: &mut Draft<'_>, child: &PlanNode, flow: &mut Flow, gr
         let shown = draft.plans.columns.fixed_size(child) + collected - LIST_ENTRY;
         let Bounded { min, likely, max } = flow.row_size;
         flow.row_size = Bounded { min, likely: likely.max(shown), max: max.max(shown + LIST_ENTRY) };
+    }
+    // Adjacent rows of a key are one draw. They merge at once in the map, and only after the sort if it falls back.
+    let falls_back =
+        ratio(output.rows, log.run.partitions as f64) >= log.settings.all.object_aggregate_fallback_keys as f64;
+    let rows_per_draw = if falls_back { ratio(flow.rows, space.draws).max(1.0) } else { 1.0 };
+    if partial && !falls_back {
+        flow.rows = space.draws;
     }
     let radix = sort_key(draft, &grouping.keys).allows_radix();
     flow.apply(
@@ -128,7 +141,9 @@ fn object_aggregate(draft: &mut Draft<'_>, child: &PlanNode, flow: &mut Flow, gr
             row_size: Some(row_size(output.row_size.likely)),
         }),
     );
-    flow.gives(output.rows, output.row_size);
+    flow.gives(output.rows * rows_per_draw, output.row_size);
+    flow.rows = output.rows;
+    flow.is_partial &= rows_per_draw == 1.0;
 }
 
 fn partial_keys(draft: &Draft<'_>, run: &LoggedRun<'_>, node: &PlanNode, rows: f64, kept: f64) -> KeySpace {

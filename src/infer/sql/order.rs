@@ -8,7 +8,10 @@ use super::{
 };
 use crate::{
     eventlog::PlanNode,
-    fitted::{self, import::{GROUP_SPREAD, WINDOW_GROUP}},
+    fitted::{
+        self,
+        import::{GROUP_SPREAD, WINDOW_GROUP},
+    },
     infer::{
         draft::Draft,
         flow::Flow,

@@ -124,7 +124,8 @@ fn assumed(forecast: &Forecast, most: usize) -> Option<String> {
     let of_stages = forecast.scenario.stages().flatten().flat_map(|stage| &stage.assumed.0);
     let of_data = forecast.scenario.file.data.values().flat_map(|data| &data.assumed.0);
     let [assumed, fitted] =
-        ["the size of rows or groups that the log does not show", "a size, fitted to the memory that it took"].map(String::from);
+        ["the size of rows or groups that the log does not show", "a size, fitted to the memory that it took"]
+            .map(String::from);
     let of_sizes = forecast.scenario.job.sizes().filter_map(|size| match size.known? {
         Known::Measured => None,
         Known::Fitted => Some(&fitted),
