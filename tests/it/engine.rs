@@ -488,3 +488,71 @@ fn like_tasks_have_like_needs_even_when_there_are_too_many_to_work_each_out() {
         assert!(ours.0.abs_diff(theirs.0) < theirs.0 / 100, "{hurried:?} {exact:?}");
     }
 }
+
+#[test]
+fn a_rebalance_is_cut_down_to_the_advisory_size_and_a_plain_shuffle_is_not() {
+    let largest = |rebalance| {
+        let data = format!("size = '20g', splits = 200, skew.hot_keys = [0.5], rebalance = {rebalance}");
+        tasks_of(&trace(&shuffled(&data, "'sort'"), "").1, 1).iter().map(|task| task.rows).max().unwrap()
+    };
+    assert!(largest(true) < largest(false) / 20);
+}
+
+#[test]
+fn a_scan_keeps_between_the_fewest_and_the_most_file_partitions() {
+    let job = "data.files = { size = '4g', file_size = '1g', files = 64 }\nstage = [{ scan = 'files' }]";
+    let tasks = |setting| run(job, &format!("{ONE_EXECUTOR} sql.files.{setting}")).totals.tasks;
+    assert!(tasks("minPartitionNum=60") >= 60 && tasks("minPartitionNum=1") < 16);
+    assert_eq!(tasks("maxPartitionNum=4"), 4);
+}
+
+#[test]
+fn a_windows_buffer_spills_unasked_at_its_threshold() {
+    let job = shuffled("rows = 1e6, row_size = 96, partitions = 1", "{ window.group_rows = 100_000 }");
+    let spilled = |more| run(&job, &format!("{ONE_EXECUTOR} {more}")).totals.disk_bytes_spilled;
+    assert_eq!(spilled(""), Bytes::ZERO);
+    assert!(spilled("sql.windowExec.buffer.spill.threshold=10000") > Bytes::ZERO);
+}
+
+#[test]
+fn gpus_limit_an_executors_slots_as_cores_do() {
+    let job = "data.a = { size = '1g', splits = 8 }\nstage = [{ scan = 'a', total_time = '800s', time_spread = 0 }]";
+    let waves = |more| (run(job, &format!("{ONE_EXECUTOR} {more}")).totals.duration.as_secs() / 100.0).round();
+    assert_eq!((waves(""), waves("executor.resource.gpu.amount=1 task.resource.gpu.amount=0.5")), (2.0, 4.0));
+}
+
+#[test]
+fn an_aggregate_that_gives_final_results_has_no_first_level_map() {
+    let peak = |finishes| {
+        let aggregate = format!("{{ hash-aggregate = {{ keys = 1e6, finishes = {finishes} }} }}");
+        run(&shuffled("rows = 2e6, row_size = 24, partitions = 1", &aggregate), ONE_EXECUTOR).stages[1].peak_task_bytes
+    };
+    assert!(peak(false) > peak(true));
+}
+
+#[test]
+fn many_small_shuffle_blocks_take_time() {
+    let job = shuffled("size = '1g', splits = 1000", "");
+    let read =
+        |partitions| run(&job, &format!("{ONE_EXECUTOR} sql.shuffle.partitions={partitions}")).stages[1].task_time;
+    // A million more blocks, of 15 microseconds each.
+    assert!(read(1004).as_secs() - read(4).as_secs() > 15.0);
+}
+
+#[test]
+fn a_skewed_join_below_an_aggregate_is_split_by_force() {
+    let job = "data.a = { rows = 1e8, row_size = 100, on = 1, skew.hot_keys = [0.3] }
+        data.b = { rows = 1e7, row_size = 100, on = 1 }
+        [[stage]]
+        read = ['a', 'b']
+        operators = [
+          { sort-merge-join = { on = 1, left = { rows = 1e8, row_size = 100, measured = 1e10 }, right = { rows = 1e7, row_size = 100, measured = 1e9 } } },
+          { hash-aggregate = { keys = 1e7, partial = true } },
+          { hash-aggregate = { keys = 1e7, partial = false } },
+        ]";
+    let largest = |is_forced| {
+        let (_, recording) = trace(job, &format!("sql.adaptive.forceOptimizeSkewedJoin={is_forced}"));
+        tasks_of(&recording, 2).iter().map(|task| task.rows).max().unwrap()
+    };
+    assert!(largest(false) > 30_000_000 && largest(true) < 10_000_000, "{} {}", largest(false), largest(true));
+}

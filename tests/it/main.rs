@@ -1,5 +1,6 @@
 //! Behaviour tests, in one binary with a file for each topic.
 
+mod accuracy;
 mod addresses;
 mod architecture;
 #[cfg(unix)]
@@ -31,6 +32,7 @@ mod platforms;
 mod price_lists;
 mod programs;
 mod properties;
+mod ranges;
 mod recorded;
 mod report;
 mod run_files;
