@@ -102,16 +102,16 @@ impl Parts {
         Some(file)
     }
 
-    fn leaves(&self) -> Vec<Leaf> {
-        let mut leaves = Vec::new();
-        for (part, table) in &self.0 {
+    fn leaves(&self) -> impl Iterator<Item = Leaf> {
+        self.0.iter().flat_map(|(part, table)| {
+            let mut leaves = Vec::new();
             let mut add = |path: &[String], value: &Value, is_wiring| {
                 leaves.push(Leaf { part: part.clone(), path: path.to_vec(), value: value.clone(), is_wiring });
             };
             add(&[], &true.into(), true);
             visit(table, &mut Vec::new(), &mut add);
-        }
-        leaves
+            leaves
+        })
     }
 
     /// The table that a leaf belongs in. Those on the way are made, but for parts and operators.
@@ -170,7 +170,7 @@ impl Leaf {
 impl Edits {
     pub fn of(file: &ScenarioFile) -> Self {
         let written: FxHashSet<[u32; 2]> = unpacked(&file.history.written).as_chunks().0.iter().copied().collect();
-        let mut changed = Parts::of(file).leaves();
+        let mut changed: Vec<_> = Parts::of(file).leaves().collect();
         let present: FxHashSet<_> = changed.iter().map(Leaf::key).collect();
         changed.retain(|leaf| !written.contains(&leaf.hashes()));
         Self { changed, deleted: written.iter().map(|[key, _]| *key).filter(|key| !present.contains(key)).collect() }
@@ -194,9 +194,11 @@ impl Edits {
     /// The hashes of what an import writes in `file`, by which these edits are known again, and any later ones.
     pub fn seal(&self, file: &ScenarioFile) -> String {
         let edited: FxHashSet<_> = self.changed.iter().map(Leaf::key).collect();
-        let leaves = Parts::of(file).leaves();
-        let own =
-            leaves.iter().map(Leaf::hashes).filter(|[key, _]| !edited.contains(key) && !self.deleted.contains(key));
+        let parts = Parts::of(file);
+        let own = parts
+            .leaves()
+            .map(|leaf| leaf.hashes())
+            .filter(|[key, _]| !edited.contains(key) && !self.deleted.contains(key));
         let mut deleted: Vec<_> = self.deleted.iter().map(|key| [*key, 0]).collect();
         deleted.sort_unstable();
         packed(own.chain(deleted).flatten())
@@ -206,7 +208,8 @@ impl Edits {
     pub fn onto(&self, file: &ScenarioFile, is_own: bool) -> Option<ScenarioFile> {
         let mut parts = Parts::of(file);
         let is_needed = |leaf: &&Leaf| !(is_own && leaf.is_in_operators());
-        for leaf in parts.leaves().iter().filter(is_needed).filter(|leaf| self.deleted.contains(&leaf.key())) {
+        let deleted: Vec<_> = parts.leaves().filter(|leaf| self.deleted.contains(&leaf.key())).collect();
+        for leaf in deleted.iter().filter(is_needed) {
             parts.parent(leaf)?.remove(leaf.path.last()?);
         }
         for leaf in self.changed.iter().filter(is_needed) {

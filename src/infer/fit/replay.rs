@@ -30,7 +30,8 @@ impl Trial {
         // The job is lent, since a copy of thousands of stages costs as much as their replay.
         let lent = Arc::new(mem::take(job));
         let scenario = Scenario::imported(lent.clone(), ScenarioFile::default())?;
-        let estimate = engine::estimate(&scenario, &WhatIf { replicas, most_events, ..WhatIf::default() });
+        let estimate =
+            engine::estimate(&scenario, &WhatIf { replicas, most_events, likely_only: true, ..WhatIf::default() });
         let mut places = vec![(0, 0); facts.len()];
         for (place, stage) in scenario.application.stages.iter().enumerate() {
             stage.declared.into_iter().for_each(|id| places[id] = (place, stage.runs));
