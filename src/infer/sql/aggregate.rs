@@ -58,6 +58,11 @@ pub fn add(draft: &mut Draft<'_>, log: &StageLog<'_>, node: &PlanNode, child: &P
     } else {
         KeySpace { keys: kept, draws: flow.rows }
     };
+    if !partial && collects(&functions) {
+        measure(draft, child, flow);
+        let lists = flow.row_size.likely - draft.plans.columns.key_size(&keys) - LIST_ENTRY * functions.len() as f64;
+        draft.plans.columns.suggest(node, ratio(lists.max(0.0) * flow.rows, kept));
+    }
     let derived = draft.plans.columns.row_size(node);
     let output = Output { rows: kept, row_size: written_row_size(log, node).map_or(derived, Bounded::exactly) };
     let grouping = Grouping { keys, functions, partial, space, output };
@@ -112,10 +117,9 @@ fn object_aggregate(
     grouping: &Grouping<'_>,
 ) {
     let Grouping { partial, space, output, .. } = *grouping;
-    let calls = |names: &[&str]| grouping.functions.iter().any(|call| names.iter().any(|name| call.contains(name)));
     let key_size = draft.plans.columns.key_size(&grouping.keys);
     measure(draft, child, flow);
-    if !flow.row_size.is_exact() && partial && output.row_size.is_exact() && calls(&["collect_", "listagg"]) {
+    if !flow.row_size.is_exact() && partial && output.row_size.is_exact() && collects(&grouping.functions) {
         // A list keeps every value and a set some, so the bytes that leave show about the least that came in.
         let collected = ratio((output.row_size.likely - key_size) * output.rows, flow.rows);
         let shown = draft.plans.columns.fixed_size(child) + collected - LIST_ENTRY;
@@ -175,6 +179,11 @@ fn has_first_level(draft: &Draft<'_>, log: &StageLog<'_>, node: &PlanNode, group
         Some((keys, peak)) if keys < FIRST_LEVEL_KEYS * FIRST_LEVEL_FILL => peak < LEAST_PAGE,
         _ => !draft.plans.columns.has_wide_buffer(node, &grouping.functions),
     }
+}
+
+/// Whether an aggregate gives the values that it took, and so about as many bytes.
+fn collects(functions: &[&str]) -> bool {
+    functions.iter().any(|call| call.contains("collect_") || call.contains("listagg"))
 }
 
 fn is_unfinished(function: &str) -> bool {

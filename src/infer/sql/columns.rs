@@ -102,6 +102,15 @@ impl Columns {
         }
     }
 
+    /// Shares about so many variable bytes among those of a node's columns that no exchange shows.
+    pub fn suggest(&mut self, node: &PlanNode, bytes: f64) {
+        let open: Vec<_> = self.sized(node).into_iter().filter(|id| self.known_bytes(*id).is_none()).collect();
+        for id in &open {
+            // One more column is counted than there is, which keeps the size from being taken as exact.
+            self.variable.insert(*id, Shown { each: bytes / open.len() as f64, among: (open[0], open.len() + 1) });
+        }
+    }
+
     /// Bytes of a row of a node's output.
     pub fn row_size(&mut self, node: &PlanNode) -> Bounded {
         match &self.sized(node)[..] {

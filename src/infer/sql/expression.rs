@@ -140,10 +140,11 @@ impl<F: Fn(u64) -> Type> Reader<F> {
     }
 }
 
-/// Plans print strings without quotes.
+/// Plans print strings without quotes, and a `BoundReference` as `input[0, int, false]`.
 fn literal(text: &str) -> Value {
-    match text {
-        _ if text == "null" || text.contains(['#', '(']) => UNKNOWN,
+    match text.strip_prefix("input[").and_then(|reference| reference.split(", ").nth(1)) {
+        Some(kind) if text.ends_with(']') => Value::Of(Type::named(kind)),
+        _ if text == "null" || text.contains(['#', '(', '[']) => UNKNOWN,
         _ if text.parse::<f64>().is_ok() || matches!(text, "true" | "false") => Value::Of(Type::Fixed),
         _ => Value::Text(text.len()),
     }
@@ -179,5 +180,11 @@ mod tests {
         assert_eq!(value("coalesce(c#1, 0.00)"), Value::Like(1));
         assert_eq!(value("store channel"), Value::Text(13));
         assert_eq!(value("mine(s#3)"), UNKNOWN);
+    }
+
+    #[test]
+    fn a_part_of_an_object_is_no_string() {
+        assert_eq!(value("input[0, int, false]"), Value::Of(Type::Int));
+        assert_eq!(value("input[0, scala.Tuple2, true]._1"), UNKNOWN);
     }
 }
