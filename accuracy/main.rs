@@ -14,7 +14,8 @@ fn main() -> Result<()> {
     let mut predictions = score::predictions(|_| true)?;
     let table = score::table(&predictions)?;
     write_table(&table)?;
-    let points: Vec<_> = predictions.iter().map(point).collect();
+    // The unseen set comes first, and is drawn on top.
+    let points: Vec<_> = predictions.iter().rev().map(point).collect();
     files::replace(&project_file("docs/accuracy.png"), chart::accuracy(&points)?.png()?)?;
 
     println!("{table}\nThe worst misses in memory spill:");

@@ -189,3 +189,25 @@ def moving_average(spark: SparkSession) -> None:
     recent = Window.partitionBy("l_suppkey").orderBy("l_shipdate").rowsBetween(-6, 0)
     items = table(spark, "tpch", "lineitem").where("l_linenumber = 1")
     run(items.select("l_orderkey", "l_shipmode", F.avg("l_extendedprice").over(recent)))
+
+
+def returning_buyers(spark: SparkSession) -> None:
+    def buyers(name: str, prefix: str) -> DataFrame:
+        return table(spark, "tpcds", name).select(f"{prefix}_bill_customer_sk", f"{prefix}_item_sk")
+
+    run(buyers("catalog_sales", "cs").subtract(buyers("web_sales", "ws")))
+
+
+def clerk_cube(spark: SparkSession) -> None:
+    orders = table(spark, "tpch", "orders").where("o_orderstatus = 'F'")
+    run(orders.cube("o_clerk", "o_orderdate").agg(F.avg("o_totalprice"), F.count("*")))
+
+
+def dates_by_customer(spark: SparkSession) -> None:
+    dates = table(spark, "tpch", "orders").groupBy("o_custkey").agg(F.collect_set("o_orderdate"), F.min("o_clerk"))
+    run(dates.join(table(spark, "tpch", "customer"), F.expr("o_custkey = c_custkey")))
+
+
+def cheapest_supplier(spark: SparkSession) -> None:
+    rank = F.dense_rank().over(Window.partitionBy("ps_suppkey").orderBy("ps_supplycost"))
+    run(table(spark, "tpch", "partsupp").withColumn("rank", rank).sortWithinPartitions("ps_partkey"))
