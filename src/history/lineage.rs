@@ -213,9 +213,13 @@ impl Walk<'_> {
         stream.file_size.take_if(|_| data.cache.is_some());
         if data.rows.is_some() {
             let cached = data.cache.as_ref().and_then(|cache| cache.size);
-            let bytes = cached.map_or(stream.rows * row_size, f64::from);
-            let name = if cached.is_some() { "cached" } else { "made" };
-            stream.base = self.count(name, Place::Made(id), Some(bytes), stream);
+            let (name, value) = match cached {
+                Some(bytes) => ("cached", f64::from(bytes)),
+                // A relation's bytes stand still until its page doubles, so only its rows show how it grows.
+                None if role == "broadcast" => ("built", stream.rows),
+                None => ("made", stream.rows * row_size),
+            };
+            stream.base = self.count(name, Place::Made(id), Some(value), stream);
             stream.below = stream.base;
         }
         if role == "shuffle" {

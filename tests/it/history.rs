@@ -448,3 +448,23 @@ fn an_update_keeps_a_link_and_the_permissions() {
     assert_eq!(sandbox.path("kept/job.toml").metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(fs::read_dir(sandbox.path("kept")).unwrap().count(), 1);
 }
+
+#[test]
+fn a_broadcast_that_outgrows_the_pool_proves_no_smaller_heap() {
+    // It succeeded in 992m, and with a fifteenth more data it died in 896m.
+    let log = project_file("tests/data/history/broadcast-larger.zstd");
+    let risks =
+        |heap| Sandbox::new().json(&[&log, "--conf", &format!("spark.executor.memory={heap}")])["risks"].clone();
+    assert_eq!(risks("992m"), json!([]));
+    assert_eq!(risks("896m")[0]["kind"], "heap");
+}
+
+#[test]
+fn a_broadcast_grows_with_its_rows_though_its_pages_stood_still() {
+    let logs = ["smaller", "larger"].map(|log| project_file(&format!("tests/data/history/broadcast-{log}.zstd")));
+    let bytes = |scale| {
+        let result = Sandbox::new().json(&[&logs[0], &logs[1], "--scale", scale, "--conf", "spark.executor.memory=4g"]);
+        number(&result["stages"].as_array().unwrap().last().unwrap()["broadcast_bytes"])
+    };
+    assert!(bytes("2") > 1.8 * bytes("1"));
+}

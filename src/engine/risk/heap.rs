@@ -29,6 +29,9 @@ impl Judge<'_> {
         let pools = layout.max_memory.saturating_sub(room).min(self.then.unified);
         let had = stage.evidence.map_or(self.then.heap.saturating_sub(pools), |evidence| evidence.heap.bytes());
         let shared = stage.evidence.and_then(|evidence| evidence.shared).unwrap_or_default().bytes();
+        // A broadcast that no longer fits the pool is still on the heap, so it frees none of the room that it took there.
+        let pooled = shared.min(outcome.broadcast_bytes).min(self.then.heap.saturating_sub(had));
+        let room = room.min(layout.max_memory.saturating_sub(pooled));
         let seen = stage.evidence.and_then(|evidence| evidence.seen).map_or(Bytes::MAX, Size::bytes);
         // What the model does see outside the pools may have grown too, as a join's hot key does.
         let more = self.shared(stage).saturating_sub(shared).max(outcome.peak_unmanaged_bytes.saturating_sub(seen));
