@@ -5,6 +5,8 @@
 #[allow(dead_code, reason = "the tests use the rest")]
 mod score;
 
+use std::io::{self, Write};
+
 use score::{Pair, Prediction, Result, Set, project_file};
 use spillcast::{Bytes, Time, files, report::chart};
 
@@ -18,12 +20,13 @@ fn main() -> Result<()> {
     let points: Vec<_> = predictions.iter().rev().map(point).collect();
     files::replace(&project_file("docs/accuracy.png"), chart::accuracy(&points)?.png()?)?;
 
-    println!("{table}\nThe worst misses in memory spill:");
+    let mut out = io::stdout();
+    writeln!(out, "{table}\nThe worst misses in memory spill:")?;
     predictions.sort_by_key(|one| std::cmp::Reverse(one.memory_spill().map(|pair| pair.miss() as u64)));
     for Prediction { source, real, estimate } in predictions.iter().take(WORST) {
         let (run, predicted) = (&real[0], estimate.totals.memory_bytes_spilled);
         let spilled = Bytes(run.memory_spill as u64);
-        println!("  {:?} {}, {source} to {}: Spark {spilled}, model {predicted}", run.set, run.job, run.run);
+        writeln!(out, "  {:?} {}, {source} to {}: Spark {spilled}, model {predicted}", run.set, run.job, run.run)?;
     }
     Ok(())
 }
