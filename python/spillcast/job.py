@@ -37,8 +37,9 @@ def load(source: Source | Iterable[Source], *, fleet: bool | None = None) -> Job
     """Reads an event log, a scenario, or several runs of one job.
 
     `source` is a path, an address (`s3://`, `gs://`, `abfss://`, or a history server's as the browser shows it), an
-    open file, a live `SparkSession`, or a list of them. A list is the history of one job. For a folder, and for a list
-    in which no job has most of the logs, `tune` and `report` answer for a fleet; `fleet` decides that otherwise.
+    open file, a live `SparkSession`, or a list of them. A list is the history of one job. For a folder, a list of one,
+    and a list in which no job has most of the logs, `tune` and `report` answer for a fleet; `fleet` decides that
+    otherwise.
     """
     sources = Sources()
     is_list = not sources.is_one(source)

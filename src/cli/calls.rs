@@ -38,11 +38,11 @@ pub struct Subject {
 }
 
 impl Subject {
-    /// Unless `is_fleet` says otherwise, a folder is a fleet, and a list is one job if most of its logs are.
+    /// Unless `is_fleet` says otherwise, a folder is a fleet, and a list of several is one job if most of its logs are.
     pub fn load(inputs: Vec<Input>, is_list: bool, is_fleet: Option<bool>) -> Result<Self> {
         let given = inputs.first().ok_or_else(|| Error::input("the list holds no logs"))?.name();
         let in_folder = if is_list { None } else { many::found(&inputs[0])? };
-        let is_fleet = is_fleet.or(in_folder.as_ref().map(|_| true));
+        let is_fleet = is_fleet.or((in_folder.is_some() || is_list && inputs.len() == 1).then_some(true));
         let logs = in_folder.unwrap_or_else(|| if is_list { many::all_below(&inputs) } else { inputs });
         let (history, last_replay) = (OnceLock::new(), LastReplay::default());
         let subject = Self { given, logs, is_fleet: is_fleet == Some(true), history, last_replay };
